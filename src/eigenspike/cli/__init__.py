@@ -1,0 +1,30 @@
+"""The `eigenspike` command: arguments in, exit codes out."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App
+
+from eigenspike import __version__
+from eigenspike.cli.denoise import denoise
+from eigenspike.cli.predict import predict
+from eigenspike.cli.reproduce import reproduce
+from eigenspike.cli.simulate import simulate
+from eigenspike.cli.terminal import print_error
+
+app = App(
+    name="eigenspike",
+    help="Find the low-rank signal in a noisy symmetric matrix, and the price of every wrong assumption.",
+    version=__version__,
+)
+for command in (denoise, predict, simulate, reproduce):
+    app.command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input ends in its message and a non-zero exit, not a traceback."""
+    try:
+        app(arguments)
+    except (ValueError, OSError, MemoryError) as error:
+        print_error(error)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Symmetric operators, their fast kernels, and Lanczos."""
