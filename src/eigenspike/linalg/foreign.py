@@ -1,0 +1,129 @@
+"""Matrices that live elsewhere: behind a LinearOperator, on a Dask cluster, or on a PyTorch device.
+
+Only vectors travel. Dask and PyTorch are never imported here unless the caller's matrix is one of theirs.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from eigenspike.arrays import Array, Indices
+from eigenspike.linalg.stored import Stored, Survey, are_counts, row_slices
+
+
+class Implicit(Stored):
+    """A matrix known only by its products. Its entries cost a product a row, so a large one is never read."""
+
+    def __init__(self, operator: Any, n: int) -> None:
+        self._operator, self.n, self.dtype = operator, n, np.dtype(getattr(operator, "dtype", None))
+
+    def __matmul__(self, block: Array, /) -> Array:
+        return np.array(self._operator @ block, dtype=np.float64)
+
+    def rows(self, start: int, stop: int) -> Array:
+        return (self @ np.eye(self.n, stop - start, -start)).T
+
+    def entries(self, rows: Indices, columns: Indices) -> Array:
+        raise TypeError("An operator's entries cannot be read one by one.")
+
+    def survey(self, probe: Array) -> Survey:
+        """Estimates from a few products, which also show whether xᵀYy equals yᵀYx."""
+        probes = np.column_stack([probe, np.random.default_rng(0).choice([-1.0, 1.0], (self.n, 3))])
+        images = self @ probes
+        squares = np.mean(images[:, 1:] ** 2, axis=1)
+        forms = probes.T @ images
+        if np.abs(forms - forms.T).max() > 1e-5 * np.sqrt(squares.sum()):
+            raise ValueError(
+                "The operator is not symmetric: xᵀ(Yy) and yᵀ(Yx) differ for random x and y. Pass (Y + Y.T) / 2."
+            )
+        return Survey(images[:, 0], images[:, 0], squares, float(np.sqrt(squares.max())), self)
+
+
+class Distributed(Stored):
+    """A Dask array. With a cluster its blocks stay on the workers, and a lost one is rebuilt from its graph."""
+
+    def __init__(self, array: Any) -> None:
+        self.n, self.dtype = array.shape[0], array.dtype
+        self._array = array.persist() if _has_cluster() else array
+
+    def __matmul__(self, block: Array, /) -> Array:
+        import dask.array as da
+
+        vectors = block.reshape(self.n, -1).astype(np.result_type(self.dtype, np.float32))
+        pieces = da.from_array(vectors, chunks=(self._array.chunks[1], -1), name=False)
+        return np.asarray((self._array @ pieces).compute(), dtype=np.float64).reshape(block.shape)
+
+    def rows(self, start: int, stop: int) -> Array:
+        return np.array(self._array[start:stop].compute(), dtype=np.float64)
+
+    def entries(self, rows: Indices, columns: Indices) -> Array:
+        return np.asarray(self._array.vindex[rows, columns].compute(), dtype=np.float64)
+
+    def holds_counts(self) -> bool:
+        verdicts = self._array.map_blocks(lambda block: np.full((1, 1), are_counts(block, block.dtype)), dtype=bool)
+        return bool(verdicts.compute().all())
+
+    def survey(self, probe: Array) -> Survey:
+        import dask.array as da
+
+        exact = self._array.astype(np.float64)
+        down, across = (da.arange(self.n, chunks=(chunks,)) for chunks in exact.chunks)
+        largest = da.where(down[:, None] == across, 0, abs(exact)).max()
+        image, transposed, squares, largest = da.compute(exact @ probe, probe @ exact, (exact**2).sum(axis=1), largest)
+        return Survey(image, transposed, squares, float(largest), self)
+
+
+class OnDevice(Stored):
+    """A dense PyTorch tensor, which stays on its device."""
+
+    def __init__(self, tensor: Any) -> None:
+        import torch
+
+        self._tensor, self.n = tensor.detach(), len(tensor)
+        self._real = torch.float64 if tensor.dtype == torch.float64 else torch.float32
+        self.dtype = np.dtype({torch.float64: "f8", torch.float16: "f2", torch.bfloat16: "f2"}.get(tensor.dtype, "f4"))
+
+    def __matmul__(self, block: Array, /) -> Array:
+        vectors = self._send(block)
+        if self._tensor.dtype == self._real:
+            return _fetch(self._tensor @ vectors)
+        return np.concatenate([_fetch(self._part(part) @ vectors) for part in self._slices()])
+
+    def rows(self, start: int, stop: int) -> Array:
+        return _fetch(self._part(slice(start, stop)))
+
+    def entries(self, rows: Indices, columns: Indices) -> Array:
+        return _fetch(self._tensor[rows, columns].to(self._real))
+
+    def survey(self, probe: Array) -> Survey:
+        vector, images, transposed, squares, largest = self._send(probe), [], np.zeros(self.n), [], 0.0
+        for part in self._slices():
+            block = self._part(part)
+            images.append(_fetch(block @ vector))
+            transposed += _fetch(vector[part] @ block)
+            sizes = block.abs()
+            unit = float(sizes.max()) or 1.0  # Squares of float32 entries may underflow or overflow.
+            squares.append(_fetch((sizes / unit).square().sum(dim=1)) * unit**2)
+            sizes[:, part].fill_diagonal_(0)
+            largest = max(largest, float(sizes.max()))
+        return Survey(np.concatenate(images), transposed, np.concatenate(squares), largest, self)
+
+    def _slices(self) -> list[slice]:
+        return row_slices(self.n, entries=2**24)
+
+    def _part(self, rows: slice) -> Any:
+        return self._tensor[rows].to(self._real)
+
+    def _send(self, block: Array) -> Any:
+        return self._tensor.new_tensor(np.ascontiguousarray(block), dtype=self._real)
+
+
+def _fetch(tensor: Any) -> Array:
+    return np.array(tensor.cpu().numpy(), dtype=np.float64)
+
+
+def _has_cluster() -> bool:
+    """Whether Dask computes on a cluster. Without one, keeping the blocks would pull them all into this process."""
+    from dask.base import get_scheduler
+
+    return hasattr(getattr(get_scheduler(), "__self__", None), "scheduler_info")

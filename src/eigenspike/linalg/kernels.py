@@ -1,0 +1,123 @@
+"""The compiled loops. Each works on a range of rows, so that threads can share a matrix."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenspike.linalg.compiled import finite_kernel, kernel
+
+Buffer: TypeAlias = NDArray[Any]
+
+INT16_RANGE = 32767.0
+
+
+@finite_kernel
+def _largest_magnitude(row: Buffer) -> float:
+    largest = 0.0
+    for j in range(len(row)):
+        size = abs(np.float64(row[j]))
+        largest = size if size > largest else largest
+    return largest
+
+
+@kernel
+def _absorb(row: Buffer, probe: Buffer, coefficient: float, transposed: Buffer) -> tuple[float, float]:
+    dot = squares = 0.0
+    for j in range(len(row)):
+        entry = np.float64(row[j])
+        dot += entry * probe[j]
+        squares += entry * entry
+        transposed[j] += entry * coefficient
+    return dot, squares
+
+
+@kernel
+def _add_squares(row: Buffer, squares: Buffer) -> None:
+    for j in range(len(row)):
+        squares[j] += np.float64(row[j]) ** 2
+
+
+@finite_kernel
+def _quantise(row: Buffer, factor: float, packed: Buffer) -> None:
+    for j in range(len(row)):
+        packed[j] = np.int32(np.rint(np.float32(row[j] * factor)))
+
+
+@kernel
+def survey_rows(
+    flat: Buffer, starts: Buffer, first: int, probe: Buffer, triangle: bool, sums: Buffer, packed: Buffer
+) -> None:
+    """Add some rows to `sums` (Y·probe, Yᵀ·probe, squares, largest below the diagonal) and pack them as int16.
+
+    Each row is read from memory once. The rows of a triangle stand for their columns too.
+    """
+    for index in range(len(starts) - 1):
+        i = first + index
+        row = flat[starts[index] : starts[index + 1]]
+        dot, squares = _absorb(row, probe, probe[i], sums[1])
+        sums[0, i] += dot
+        sums[2, i] += squares
+        if triangle:
+            _add_squares(row[:i], sums[2])
+        largest = sums[3, i] = _largest_magnitude(row[:i])
+        if len(packed) and np.isfinite(squares) and largest > 0:
+            _quantise(row[:i], INT16_RANGE / largest, packed[i * (i + 1) // 2 :])
+
+
+@kernel
+def _four_rows(
+    r0: Buffer, r1: Buffer, r2: Buffer, r3: Buffer, x: Buffer, y: Buffer, u: Buffer, v: Buffer, ends: Buffer
+) -> None:
+    """Four rows against two vectors, and as four columns against them too: 16 products for each 4 entries read.
+
+    `ends` brings the vectors' scaled entries for these rows, and takes away the rows' dot products.
+    """
+    real = x.dtype.type
+    x0, x1, x2, x3, y0, y1, y2, y3 = ends[0], ends[1], ends[2], ends[3], ends[4], ends[5], ends[6], ends[7]
+    s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = real(0)
+    for j in range(len(r0)):
+        a, b, c, d = real(r0[j]), real(r1[j]), real(r2[j]), real(r3[j])
+        xj, yj = x[j], y[j]
+        s0, s1, s2, s3 = s0 + a * xj, s1 + b * xj, s2 + c * xj, s3 + d * xj
+        t0, t1, t2, t3 = t0 + a * yj, t1 + b * yj, t2 + c * yj, t3 + d * yj
+        u[j] = u[j] + a * x0 + b * x1 + c * x2 + d * x3
+        v[j] = v[j] + a * y0 + b * y1 + c * y2 + d * y3
+    ends[0], ends[1], ends[2], ends[3], ends[4], ends[5], ends[6], ends[7] = s0, s1, s2, s3, t0, t1, t2, t3
+
+
+@kernel
+def triangle_product(packed: Buffer, scales: Buffer, start: int, stop: int, vectors: Buffer, images: Buffer) -> None:
+    """Add to `images` what rows `start` to `stop` of a triangle give, less the diagonal. Vectors come in pairs."""
+    ends = np.empty(8, vectors.dtype)
+    for top in range(start, stop, 4):
+        shared = top if top + 4 <= stop else 0
+        p0 = top * (top + 1) // 2
+        p1, p2, p3 = p0 + top + 1, p0 + 2 * top + 3, p0 + 3 * top + 6
+        for k in range(0, len(vectors) if shared else 0, 2):
+            for m in range(8):
+                ends[m] = scales[top + m % 4] * vectors[k + m // 4, top + m % 4]
+            r0, r1, r2, r3 = packed[p0 : p0 + top], packed[p1:], packed[p2:], packed[p3:]
+            _four_rows(r0, r1, r2, r3, vectors[k], vectors[k + 1], images[k], images[k + 1], ends)
+            for m in range(8):
+                images[k + m // 4, top + m % 4] += scales[top + m % 4] * ends[m]
+        for i in range(top, min(top + 4, stop)):
+            for j in range(shared, i):
+                entry = scales[i] * packed[i * (i + 1) // 2 + j]
+                for k in range(len(vectors)):
+                    images[k, i] += entry * vectors[k, j]
+                    images[k, j] += entry * vectors[k, i]
+
+
+@kernel
+def sparse_product(
+    starts: Buffer, columns: Buffer, values: Buffer, start: int, stop: int, pair: Buffer, images: Buffer
+) -> None:
+    """Rows of a CSR matrix against two interleaved vectors, which share each cache miss."""
+    for i in range(start, stop):
+        first = second = 0.0
+        for index in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+            j = np.uintp(columns[index])
+            first += values[index] * pair[j, 0]
+            second += values[index] * pair[j, 1]
+        images[0, i], images[1, i] = first, second

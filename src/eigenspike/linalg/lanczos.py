@@ -1,0 +1,155 @@
+"""Block Lanczos: one run gives both ends of the spectrum, and a quadrature rule for all that lies between."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from eigenspike.arrays import Array, Indices, Mask
+from eigenspike.limits import require_memory
+from eigenspike.linalg.operator import Operator
+from eigenspike.linalg.stored import LAPACK_ROWS, Dense
+
+# A vector that shrinks by more than this when orthogonalised has lost digits, and is orthogonalised again.
+_CANCELLATION = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Ritz:
+    """The eigenpairs of the operator within the basis, by rising value."""
+
+    values: Array
+    masses: Array  # the start's share in each: Gauss quadrature for the operator's spectrum
+    residuals: Array  # ‖Yv − value·v‖
+    coordinates: Array  # of each vector in the basis, as columns
+
+
+class Lanczos:
+    """An orthonormal basis of the Krylov space of `start`, an n × width block, fully reorthogonalised."""
+
+    def __init__(self, operator: Operator, start: Array, rng: np.random.Generator) -> None:
+        self._operator, self._rng = operator, rng
+        start = start.reshape(operator.n, -1)
+        self._basis = np.empty((0, operator.n))
+        self._projection = np.zeros((0, 0))
+        self._probes = start.shape[1]
+        # Rows up to `size` have been multiplied, the last of them from `_previous` on; those up to `_end` are next.
+        self._previous = self.size = self._end = self.steps = 0
+        self._append(np.array(start.T, order="C"))
+
+    @property
+    def width(self) -> int:
+        return self._end - self.size
+
+    def advance(self, steps: int) -> None:
+        """Take more steps, or as many as fit in n dimensions."""
+        self._reserve(self._end + steps * self.width)
+        for _ in range(steps):
+            if self.width:
+                self._step()
+
+    def widen(self, extra: int) -> None:
+        """Add random vectors to the block. A block of width w finds only w copies of a repeated eigenvalue."""
+        self._append(self._rng.standard_normal((extra, self._operator.n)))
+
+    def ritz(self) -> Ritz:
+        values, coordinates = np.linalg.eigh(self._projection[: self.size, : self.size], UPLO="U")
+        coupling = self._projection[self.size : self._end, self._previous : self.size]
+        residuals = np.linalg.norm(coupling @ coordinates[self._previous :], axis=0)
+        return Ritz(values, np.mean(coordinates[: self._probes] ** 2, axis=0), residuals, coordinates)
+
+    def vectors(self, ritz: Ritz, chosen: Indices | Mask | slice) -> Array:
+        """Some Ritz vectors, as columns."""
+        return (ritz.coordinates[:, chosen].T @ self._basis[: len(ritz.values)]).T
+
+    def _step(self) -> None:
+        block, recent = slice(self.size, self._end), slice(self._previous, self._end)
+        images = np.array((self._operator @ self._basis[block].T).T, order="C")
+        # In exact arithmetic only the last two blocks matter, so the second pass removes no more than rounding.
+        self._projection[recent, block] = _remove(self._basis[recent], images)
+        lengths = _lengths(images)
+        self._projection[: self._end, block] += _remove(self._basis[: self._end], images)
+        self._previous, self.size, self.steps = self.size, self._end, self.steps + 1
+        self._append(images.copy(), lengths)
+        self._projection[self.size : self._end, block] = self._basis[self.size : self._end] @ images.T
+
+    def _append(self, vectors: Array, lengths: Array | None = None) -> None:
+        """Extend the basis. With `lengths`, the vectors have just been cleared of it, and had those lengths before."""
+        vectors = vectors[: self._operator.n - self._end]
+        self._reserve(self._end + len(vectors))
+        cleared, lengths = (0, _lengths(vectors)) if lengths is None else (self._end, lengths)
+        for vector, length in zip(vectors, lengths, strict=False):
+            _remove(self._basis[cleared : self._end], vector)
+            while (left := np.linalg.norm(vector)) <= _CANCELLATION * length:
+                if left <= 1e-12 * length:  # The Krylov space has closed: go on in a new direction.
+                    vector[:] = self._rng.standard_normal(len(vector))
+                length = np.linalg.norm(vector)
+                _remove(self._basis[: self._end], vector)
+            np.divide(vector, left, out=self._basis[self._end])
+            self._end += 1
+
+    def _reserve(self, rows: int) -> None:
+        n, held = self._operator.n, len(self._basis)
+        if min(rows, n) > held:
+            rows = min(max(rows, held * 3 // 2), n)
+            require_memory(8.0 * n * (rows + held), f"A basis of {rows:,} vectors", "Ask for fewer components.")
+            basis = np.empty((rows, n))
+            basis[: self._end] = self._basis[: self._end]
+            self._basis, self._projection = basis, np.pad(self._projection, (0, rows - held))
+
+
+def _remove(basis: Array, vectors: Array) -> Array:
+    """Subtract from `vectors`, in place, their parts along the rows of `basis`; return the coefficients."""
+    coefficients = basis @ vectors.T
+    vectors -= coefficients.T @ basis
+    return coefficients
+
+
+def _lengths(vectors: Array) -> Array:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
+
+
+def may_hide_copies(values: Array, width: int, tolerance: float) -> bool:
+    """Whether some of these sorted eigenvalues repeat as often as a block of this width can show."""
+    return len(values) >= width and bool(
+        (np.abs(values[width - 1 :] - values[: len(values) - width + 1]) <= tolerance).any()
+    )
+
+
+def extreme_eigenpairs(operator: Operator, top: int, bottom: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The `top` largest eigenvalues, falling, then the `bottom` smallest, rising, with their vectors as columns."""
+    chosen = np.concatenate([-1 - np.arange(top), np.arange(bottom)])
+    if operator.n <= (LAPACK_ROWS // 5 if isinstance(operator, Dense) else 32):
+        values, vectors = np.linalg.eigh(operator @ np.eye(operator.n))
+        return values[chosen], vectors[:, chosen]
+    run = Lanczos(operator, rng.standard_normal((operator.n, 1 if max(top, bottom) == 1 else 2)), rng)
+    with blas_threads_for(operator):
+        while True:
+            run.advance(max(8, run.steps // 4, top + bottom - run.size))
+            ritz = run.ritz()
+            tolerance = 1e-7 * np.ptp(ritz.values) + 1e-14 * np.abs(ritz.values).max()
+            if (ritz.residuals[chosen] > tolerance).any():
+                continue
+            if not 0 < run.width < max(top, bottom) or not may_hide_copies(ritz.values[chosen], run.width, tolerance):
+                return ritz.values[chosen], run.vectors(ritz, chosen)
+            run.widen(run.width)
+
+
+@contextmanager
+def blas_threads_for(operator: Operator) -> Iterator[None]:
+    """Hold BLAS to one thread beside an operator with threads of its own: idle BLAS threads spin on their cores."""
+    if getattr(operator, "threaded", False):
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            yield
+    else:
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,71 @@
+"""A sparse matrix, which stays sparse."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from eigenspike.arrays import Array, Indices
+from eigenspike.linalg.stored import Stored, Survey, are_counts
+
+# Below this many entries SciPy's product is done before Numba has loaded.
+_COMPILED_ENTRIES = 2_000_000
+
+
+class Sparse(Stored):
+    """Any SciPy sparse matrix, held by rows."""
+
+    def __init__(self, values: Any) -> None:
+        self.n, self.dtype = values.shape[0], values.dtype
+        self.values = scipy.sparse.csr_array(values, dtype=np.float64)
+        if not self.values.has_canonical_format:
+            self.values = self.values.copy()
+            self.values.sum_duplicates()
+        self.threaded = self.values.nnz >= _COMPILED_ENTRIES
+
+    def __matmul__(self, block: Array, /) -> Array:
+        if not self.threaded:
+            return np.asarray(self.values @ block)
+        return _ThreadedRows(self.values, self.n) @ block
+
+    def rows(self, start: int, stop: int) -> Array:
+        return np.asarray(self.values[start:stop].toarray())
+
+    def entries(self, rows: Indices, columns: Indices) -> Array:
+        return np.asarray(self.values[rows, columns]) if len(rows) else np.zeros(0)
+
+    def diagonal(self) -> Array:
+        return np.asarray(self.values.diagonal())
+
+    def holds_counts(self) -> bool:
+        return are_counts(self.values.data, self.dtype)
+
+    def survey(self, probe: Array) -> Survey:
+        values = self.values
+        squares = scipy.sparse.csr_array((values.data**2, values.indices, values.indptr), shape=values.shape)
+        off_diagonal = values - scipy.sparse.diags_array(diagonal) if (diagonal := self.diagonal()).any() else values
+        largest = max(off_diagonal.data.max(initial=0.0), -off_diagonal.data.min(initial=0.0))
+        return Survey(values @ probe, values.T @ probe, np.asarray(squares.sum(axis=1)), float(largest), self)
+
+
+@dataclass(frozen=True, eq=False)
+class _ThreadedRows:
+    values: Any
+    n: int
+
+    def __matmul__(self, block: Array, /) -> Array:
+        from eigenspike.linalg.compiled import THREADS, in_threads
+        from eigenspike.linalg.kernels import sparse_product
+
+        csr, given = self.values, block.reshape(self.n, -1)
+        equal_work = np.searchsorted(csr.indptr, csr.nnz * np.arange(THREADS) // THREADS)
+        shares = list(pairwise([*equal_work.tolist(), self.n]))
+        images = np.empty((given.shape[1] + 1, self.n))
+        pair = np.empty((self.n, 2))
+        for k in range(0, given.shape[1], 2):
+            pair[:] = given[:, k : k + 2]
+            out = images[k : k + 2]
+            in_threads(lambda share: sparse_product(csr.indptr, csr.indices, csr.data, *share, pair, out), shares)  # noqa: B023
+        return images[:-1].T.reshape(block.shape)
