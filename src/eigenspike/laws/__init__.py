@@ -1,0 +1,7 @@
+"""Noise laws: the eigenvalue distributions of rotationally invariant noise."""
+
+from eigenspike.laws.base import Law
+from eigenspike.laws.closed import MarchenkoPastur, Quartic, Semicircle, TwoPoint, Uniform
+from eigenspike.laws.custom import Empirical, FromDensity
+
+__all__ = ["Empirical", "FromDensity", "Law", "MarchenkoPastur", "Quartic", "Semicircle", "TwoPoint", "Uniform"]

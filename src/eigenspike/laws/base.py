@@ -1,0 +1,141 @@
+"""What a noise law offers, and the numeric route that serves wherever it has no closed form."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from math import isfinite
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eigenspike.arrays import Array, Seed
+from eigenspike.laws.cumulants import cumulants_of_measure
+from eigenspike.laws.inversion import Complex, Edge, Inverse
+from eigenspike.laws.panels import Panels
+
+
+class Law(ABC):
+    """A distribution ρ of eigenvalues, known by its transforms.
+
+    H(z) = ∫ρ(dx)/(z − x) is its Hilbert transform, K the inverse of H beyond the support, and R(x) = K(x) − 1/x.
+    The transforms take a number or an array, and return the same.
+
+    A subclass needs only `mean`, `variance`, `edges` and `_density`. It overrides the rest where it has a closed form.
+    """
+
+    mean: float
+    variance: float
+
+    @property
+    @abstractmethod
+    def edges(self) -> tuple[float, float]:
+        """The lower and upper ends of the support."""
+
+    @cached_property
+    def edge_hilberts(self) -> tuple[float, float]:
+        """H just below the support and just above it. A strength θ makes an outlier if 1/θ lies between them."""
+        return -self._sides[0].limit, self._sides[1].limit
+
+    def density(self, x: ArrayLike) -> Any:
+        """The density at x. Atoms have none."""
+        return _elementwise(self._density, np.asarray(x, dtype=float))
+
+    def hilbert(self, z: ArrayLike) -> Any:
+        """H(z), for real or complex z. On the support it is the principal value."""
+        values = _elementwise(self._hilbert, np.asarray(z, dtype=complex))
+        return values if np.iscomplexobj(z) else values.real
+
+    def hilbert_derivative(self, z: ArrayLike) -> Any:
+        """H′(z), for z off the support."""
+        values = _elementwise(self._hilbert_derivative, np.asarray(z, dtype=complex))
+        return values if np.iscomplexobj(z) else values.real
+
+    def boundary_hilbert(self, x: ArrayLike) -> Any:
+        """H(x + i0): the principal value, less iπ times the density."""
+        return _elementwise(self._hilbert, np.asarray(x, dtype=complex))
+
+    def inverse_hilbert(self, h: ArrayLike) -> Any:
+        """K(h): the point beyond the support where H is h, above it for positive h and below it for negative."""
+        with np.errstate(divide="ignore"):
+            return self.r_transform(h) + 1 / np.asarray(h, dtype=float)
+
+    def r_transform(self, x: ArrayLike) -> Any:
+        """R(x), for x between the two `edge_hilberts`."""
+        points = np.asarray(x, dtype=float)
+        lowest, highest = self.edge_hilberts
+        slack = 1 + 1e-9  # The limits themselves may come from quadrature.
+        if not np.all(np.isfinite(points) & (points >= lowest * slack) & (points <= highest * slack)):
+            raise ValueError(
+                f"K and R of {self} exist only where H takes its values. "
+                f"Pass finite numbers from {lowest:.6g} to {highest:.6g}."
+            )
+        return _elementwise(
+            lambda flat: np.array([self.invert(h).r if h else self.mean for h in flat.tolist()]), points
+        )
+
+    def invert(self, h: float) -> Inverse:
+        """All that theory needs at the point where H is h, for one non-zero h that the caller knows to be in range."""
+        return self._sides[h > 0].invert(abs(h))
+
+    def free_cumulants(self, order: int) -> Array:
+        """κ₁, κ₂, … up to that order: the Taylor coefficients of R."""
+        if order < 0:
+            raise ValueError(f"The order of the cumulants is {order}. Pass how many you want, such as 4.")
+        with np.errstate(over="ignore", invalid="ignore"):
+            higher = self._cumulants(np.arange(2, max(order, 2) + 1))
+        return np.concatenate([[self.mean], higher])[:order]
+
+    def quadrature(self) -> tuple[Array, Array]:
+        """Nodes and masses whose weighted sums are expectations under the law."""
+        return self._panels.quadrature()
+
+    def sample(self, n: int, rng: Seed = None) -> Array:
+        """n independent eigenvalues."""
+        return self._sample(n, np.random.default_rng(rng))
+
+    @abstractmethod
+    def _density(self, x: Array) -> Array: ...
+
+    def _hilbert(self, z: Complex) -> Complex:
+        return self._panels.hilbert(z, derivative=False)
+
+    def _hilbert_derivative(self, z: Complex) -> Complex:
+        return self._panels.hilbert(z, derivative=True)
+
+    def _cumulants(self, orders: Any) -> Array:
+        """The cumulants of orders 2, 3, …"""
+        return cumulants_of_measure(*self.quadrature(), self.edges, int(orders[-1]))
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Array:
+        return self._panels.quantile(rng.random(n))
+
+    @cached_property
+    def _panels(self) -> Panels:
+        return Panels(self.density, *self.edges)
+
+    @cached_property
+    def _sides(self) -> tuple[Edge, Edge]:
+        return self._panels.sides()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what has been cached, so that equal laws pickle alike."""
+        cached = {name for kind in type(self).__mro__ for name, v in vars(kind).items() if type(v) is cached_property}
+        return {name: value for name, value in vars(self).items() if name not in cached}
+
+
+def require_number(value: Any, name: str, holds: Callable[[float], bool], wanted: str) -> float:
+    """A parameter as a float, if it is a finite number that meets its condition."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = float("nan")
+    if not (isfinite(number) and holds(number)):
+        raise ValueError(f"{name} is {value!r}. Pass {wanted}.")
+    return number
+
+
+def _elementwise(function: Callable[[Any], Any], points: Any) -> Any:
+    """Apply a function of flat arrays to any shape. Poles give infinities, without a warning."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return function(points.ravel()).reshape(points.shape)[()]

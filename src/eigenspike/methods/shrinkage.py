@@ -1,0 +1,71 @@
+"""The error of any estimate that puts weights on Y's extreme eigenvectors. Both papers' closed forms are this one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from eigenspike.arrays import Array
+from eigenspike.methods.results import Prediction
+from eigenspike.model import Model
+from eigenspike.theory.outliers import Outlier, stands_out
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class ShrinkagePrediction(Prediction):
+    """The prediction for "bayes" and "spectral". The three terms add up to the mse."""
+
+    weights: Array
+    """The estimate's coefficient on each assumed component's eigenvector."""
+    eigenvalues: Array
+    """That eigenvector's eigenvalue: an outlier, or the edge of the bulk."""
+    inference_term: float
+    """What the weights on outliers add; negative when they help."""
+    overfitting_term: float
+    """What the weights on noise add."""
+    constant_term: float
+    """‖X‖², the error of estimating zero."""
+    alignment: float
+    """⟨X, X̂⟩, the noise paper's M."""
+    squared_norm: float
+    """‖X̂‖², the noise paper's Q."""
+
+
+def shrinkage_prediction(
+    method: str,
+    truth: Model,
+    pairs: Sequence[tuple[float, Outlier]],
+    weights: Sequence[float],
+    free_energy: float | None = None,
+) -> ShrinkagePrediction:
+    """mse = Σα² + Σw² − 2ΣwαC, for weights w on eigenpairs that have overlaps C with components of true powers α."""
+    law, scale = truth.noise, sqrt(truth.snr)
+    alignment = on_signal = on_noise = 0.0
+    inferred = overfitted = 0
+    for (power, pair), weight in zip(pairs, weights, strict=True):
+        if weight and stands_out(law, scale * power):
+            inferred += 1
+            on_signal += weight * weight
+            alignment += weight * power * pair.overlap
+        elif weight:
+            overfitted += 1
+            on_noise += weight * weight
+    effective = sum([stands_out(law, scale * power) for power in truth.powers])
+    constant = sum([power * power for power in truth.powers])
+    return ShrinkagePrediction(
+        method=method,
+        mse=max(constant + on_signal - 2 * alignment, 0.0) + on_noise,
+        overlaps=np.array([pair.overlap if weight else 0.0 for (_, pair), weight in zip(pairs, weights, strict=True)]),
+        free_energy=free_energy,
+        effective_rank=effective,
+        inference_rank=inferred,
+        overfitting_rank=effective + overfitted,
+        weights=np.array(weights),
+        eigenvalues=np.array([pair.eigenvalue for _, pair in pairs]),
+        inference_term=on_signal - 2 * alignment,
+        overfitting_term=on_noise,
+        constant_term=constant,
+        alignment=alignment,
+        squared_norm=on_signal + on_noise,
+    )

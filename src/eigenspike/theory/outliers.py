@@ -1,0 +1,66 @@
+"""Where a spike puts its eigenvalue, and how much of it the eigenvector holds (Benaych-Georges and Nadakuditi)."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import sqrt
+from typing import NamedTuple
+
+from eigenspike.laws import Law
+from eigenspike.model import Model
+
+
+class Outlier(NamedTuple):
+    """An extreme eigenpair of Y. If the spike is too weak to leave the bulk, it is the edge, with no overlap."""
+
+    eigenvalue: float
+    hilbert: float
+    """H at the eigenvalue: negative below the bulk, and infinite at a hard edge."""
+    overlap: float
+
+
+def stands_out(law: Law, strength: float) -> bool:
+    """Whether a spike of this signed strength makes an outlier."""
+    return strength != 0 and strength * law.edge_hilberts[strength > 0] > 1
+
+
+def bulk_edge(law: Law, upper: bool) -> Outlier:
+    """An eigenpair of pure noise at one end of the bulk."""
+    return Outlier(law.edges[upper], law.edge_hilberts[upper], 0.0)
+
+
+@lru_cache(maxsize=1024)
+def outlier(law: Law, strength: float) -> Outlier:
+    """The eigenpair that a spike of this signed strength makes in noise of this law."""
+    if not stands_out(law, strength):
+        return bulk_edge(law, bool(strength >= 0))
+    strength = float(strength)
+    inverse = law.invert(1 / strength)
+    return Outlier(strength + inverse.r, 1 / strength, max(inverse.overlap, 0.0))
+
+
+def outliers(model: Model) -> list[Outlier]:
+    """The eigenpair of each of a model's components."""
+    scale = sqrt(model.snr)
+    return [outlier(model.noise, scale * p) if scale else bulk_edge(model.noise, p >= 0) for p in model.powers]
+
+
+def partners(true_powers: Sequence[float], assumed_powers: Sequence[float]) -> list[int | None]:
+    """For each assumed component, the true one whose eigenvector it gets, if any. Both lists are sorted downward.
+
+    Positive powers pair off from the top of the spectrum, and negative ones from the bottom.
+    """
+    shift = len(true_powers) - len(assumed_powers)
+    found: list[int | None] = []
+    for index, power in enumerate(assumed_powers):
+        place = index if power >= 0 else index + shift
+        found.append(place if 0 <= place < len(true_powers) and (true_powers[place] >= 0) == (power >= 0) else None)
+    return found
+
+
+def extreme_pairs(truth: Model, assumed: Model) -> list[tuple[float, Outlier]]:
+    """For each assumed component, the true power behind the eigenpair of Y that it gets, and that eigenpair."""
+    made = outliers(truth)
+    return [
+        (0.0, bulk_edge(truth.noise, power >= 0)) if place is None else (truth.powers[place], made[place])
+        for power, place in zip(assumed.powers, partners(truth.powers, assumed.powers), strict=True)
+    ]
