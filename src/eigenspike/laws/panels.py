@@ -92,8 +92,8 @@ class Panels:
         for tail in self.tails:
             # The masses of a tail stand for a density only when seen from outside it.
             depth = tail.side * (tail.edge - z.real)
-            z.real[(depth > 0) & (depth < 4 * tail.width) & (abs(z.imag) < tail.width)] = (
-                tail.edge - tail.side * 4 * tail.width
+            z.real[(depth > 0) & (depth < 2 * tail.width) & (abs(z.imag) < tail.width)] = (
+                tail.edge - tail.side * 2 * tail.width
             )
         z.imag[z.imag == 0] = 1e-40 * self.tails[0].width
         values = np.zeros_like(z)

@@ -1,0 +1,78 @@
+"""The posterior mean of one who assumes Gaussian noise, and a spherical or Gaussian prior.
+
+Both priors are rotationally invariant, so the mean is diagonal in Y's eigenbasis: only its weights are sought.
+"""
+
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from eigenspike.laws import Semicircle
+from eigenspike.limits import require_memory
+from eigenspike.linalg.operator import LowRank
+from eigenspike.methods import spectral
+from eigenspike.methods.bayes.weights import SWEEPS, TOLERANCE, components_first, posterior_weights
+from eigenspike.methods.results import Estimate
+from eigenspike.methods.shrinkage import ShrinkagePrediction, shrinkage_prediction
+from eigenspike.model import Model
+from eigenspike.priors import Gaussian, Spherical
+from eigenspike.theory.outliers import extreme_pairs
+from eigenspike.theory.posterior import posterior_limit
+
+
+def require_posterior(assumed: Model) -> None:
+    """Refuse an assumed model whose posterior is not diagonal in Y's eigenbasis, or not known."""
+    if not isinstance(assumed.noise, Semicircle):
+        raise ValueError(
+            f'"bayes" assumes Gaussian noise, but the assumed law is {assumed.noise}. '
+            'Assume Semicircle(), or use "spectral", "amp" or "oamp".'
+        )
+    if not isinstance(assumed.prior, Spherical | Gaussian):
+        raise ValueError(
+            f'"bayes" cannot assume the prior {assumed.prior}. Assume Spherical() or Gaussian(), or use "amp".'
+        )
+
+
+def predict(truth: Model, assumed: Model, *, tolerance: float = TOLERANCE, sweeps: int = SWEEPS) -> ShrinkagePrediction:
+    """The rank paper's Theorems 8, 12 and 13 and the noise paper's Theorem 1. The limit ignores the sampler's options."""
+    require_posterior(assumed)
+    pairs = extreme_pairs(truth, assumed)
+    scale, gaussian = sqrt(assumed.snr), isinstance(assumed.prior, Gaussian)
+    weights, free_energy = [], 0.0
+    for power, (_, pair) in zip(assumed.powers, pairs, strict=True):
+        share, energy = posterior_limit(truth.noise, pair, scale * power, assumed.noise, gaussian)
+        weights.append(power * share)
+        free_energy += energy
+    return shrinkage_prediction("bayes", truth, pairs, weights, free_energy)
+
+
+def baseline(truth: Model, **_: Any) -> ShrinkagePrediction:
+    """The matched posterior mean where the truth has one here, and otherwise the matched spectral method."""
+    if isinstance(truth.noise, Semicircle) and isinstance(truth.prior, Spherical | Gaussian):
+        return predict(truth, truth)
+    return spectral.predict(truth, truth)
+
+
+def estimate(
+    matrix: Any, assumed: Model, *, rng: np.random.Generator, tolerance: float = TOLERANCE, sweeps: int = SWEEPS
+) -> Estimate:
+    """The posterior mean at this n: exact at rank one, and sampled above it."""
+    from eigenspike.linalg.matrices import to_dense
+
+    require_posterior(assumed)
+    if n := getattr(matrix, "n", None) or max(getattr(matrix, "shape", ()), default=0):
+        remedy = 'Use "spectral" or "amp", which need only products with the matrix.'
+        require_memory(32.0 * n * n, f"Finding all {n:,} eigenvectors for the posterior mean", remedy)
+    dense = to_dense(matrix)
+    assumed.require_size(len(dense))
+    eigenvalues, vectors = np.linalg.eigh(dense)
+    order = components_first(eigenvalues, assumed)
+    posterior = posterior_weights(eigenvalues[order], assumed, rng, tolerance=tolerance, sweeps=sweeps)
+    return Estimate(
+        method="bayes",
+        factors=LowRank(vectors.take(order, axis=1), posterior.weights),
+        converged=posterior.converged,
+        history=posterior.history,
+        monte_carlo_error=posterior.error,
+    )
