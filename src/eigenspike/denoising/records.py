@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from eigenspike.arrays import Array, Indices, Mask
+from eigenspike.arrays import Array, Indices, Mask, Seed
 
 Kind: TypeAlias = Literal["additive", "covariance", "counts"]
 Labels: TypeAlias = tuple[Hashable, ...]
@@ -16,6 +16,16 @@ class Labelled:
 
     values: Any
     labels: Labels | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `denoise` that its steps share."""
+
+    kind: Kind | Literal["auto"] = "auto"
+    rank: int | None = None
+    false_alarm: float = 0.01
+    rng: Seed = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,124 @@
+"""The test for outliers at one end of a spectrum.
+
+Near a soft edge E the j-th eigenvalue lies at about E − c·(j − ½)^(2/3). Fitting that curve to the eigenvalues
+after the k-th gives its *height*, (γₖ − E)/c, which depends on neither the noise's scale nor its centre.
+Every function takes eigenvalues in falling order; negate them for the lower end.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from eigenspike.arrays import Array
+
+# Fewer eigenvalues than this leave no bulk to fit.
+SMALLEST_BULK = 6
+# The ratio of neighbouring spacings, smaller over larger: its mean without repulsion and with (Atas et al. 2013),
+# and the standard deviation of an average of m of them, times √m.
+_INDEPENDENT_RATIO, _REPELLING_RATIO, _RATIO_SPREAD = 2 * np.log(2) - 1, 4 - 2 * np.sqrt(3), 0.32
+_ONE_IN_A_HUNDRED = 2.33
+
+
+def window(size: int) -> int:
+    """How many eigenvalues the edge is fitted to."""
+    return min(30, size // 2)
+
+
+def most_outliers(size: int) -> int:
+    """How far the test looks. Further in, a gap between two parts of the noise could pass for signal."""
+    return size // 3
+
+
+def fitted_edges(values: Array, size: int, rounding: float) -> tuple[Array, Array]:
+    """E and c from the window that starts at each eigenvalue. Rounding bounds c, so that ties have no height."""
+    shape = (np.arange(window(size)) + 0.5) ** (2 / 3)
+    centred = shape - shape.mean()
+    windows = sliding_window_view(values, len(shape))
+    slopes = (windows[:, :1] - windows) @ centred / (centred @ centred)
+    return windows.mean(axis=1) + slopes * shape.mean(), np.maximum(slopes, rounding)
+
+
+def heights(values: Array, size: int, rounding: float) -> Array:
+    """The height of each candidate over the eigenvalues after it."""
+    edges, scales = fitted_edges(values[1 : most_outliers(size) + window(size)], size, rounding)
+    return np.asarray((values[: len(edges)] - edges) / scales)
+
+
+def scores(candidates: Array) -> Array:
+    """Heights less ½·ln k, which shares the false alarms among the many places where a gap could open."""
+    return candidates - np.log(np.arange(1, len(candidates) + 1)) / 2
+
+
+def tail_ratio(values: Array, size: int) -> float:
+    """The spread of the first √size eigenvalues over that of the next 3√size: about 0.5 at an edge, more in a tail."""
+    step = min(round(size**0.5), (len(values) - 1) // 4)
+    inner = values[step] - values[4 * step]
+    return float((values[1] - values[step]) / inner) if inner > 0 else 0.0
+
+
+def repel(spacings: Array, expected: bool) -> bool:
+    """Whether eigenvalues keep apart, as a random matrix's do. Against what is `expected`, it takes strong evidence."""
+    pairs = np.sort(np.column_stack([spacings[:-1], spacings[1:]]), axis=1)
+    pairs = pairs[pairs[:, 0] > 0]
+    if not len(pairs):
+        return expected
+    doubt = _ONE_IN_A_HUNDRED * _RATIO_SPREAD / np.sqrt(len(pairs))
+    halfway = (_INDEPENDENT_RATIO + _REPELLING_RATIO) / 2
+    cut = min(halfway, _REPELLING_RATIO - doubt) if expected else max(halfway, _INDEPENDENT_RATIO + doubt)
+    return bool(np.mean(pairs[:, 0] / pairs[:, 1]) > cut)
+
+
+@dataclass(frozen=True)
+class EdgeTest:
+    """The test for a bulk of `size` eigenvalues, with the null law that benchmarks/calibrate_rank.py tabulates."""
+
+    size: int
+    repelling: bool
+    rounding: float
+
+    def p_values(self, score: Array) -> Array:
+        """The chance that pure noise scores as much at either end.
+
+        Beyond the table the tail is continued as a power law, which overstates the chance.
+        """
+        levels = np.array(_calibration()["levels"])
+        quantiles = _at_size(_calibration()["repelling" if self.repelling else "independent"], self.size)
+        one_end = np.exp(np.interp(score, quantiles, np.log(levels), left=0.0))
+        exponent = np.log(levels[-3] / levels[-1]) / np.log(quantiles[-1] / quantiles[-3])
+        one_end *= np.maximum(score / quantiles[-1], 1) ** -exponent
+        return np.asarray(one_end * (2 - one_end))
+
+    def count(self, values: Array, false_alarm: float, slack: float = 0.0) -> int:
+        """How many outliers there are: up to the furthest that passes, again and again, as outliers hide each other."""
+        candidates = heights(values, self.size, self.rounding)
+        candidates += slack * (1 + np.abs(candidates))
+        accepted = 0
+        while len(passing := np.flatnonzero(self.p_values(scores(candidates[accepted:])) <= false_alarm)):
+            accepted += int(passing[-1]) + 1
+        return accepted
+
+    def significance(self, values: Array, outliers: int, depth: int) -> Array:
+        """P-values of the first `depth` eigenvalues, against the bulk that follows the outliers."""
+        edges, scales = fitted_edges(values[outliers:][: window(self.size) + 1], self.size, self.rounding)
+        # A first eigenvalue that was not accepted was tested against those after it.
+        fit = np.minimum(np.arange(depth) >= outliers, len(edges) - 1)
+        return self.p_values((values[:depth] - edges[fit]) / scales[fit])
+
+    def has_edge(self, bulk: Array) -> bool:
+        """Whether the bulk ends as abruptly as 99 in 100 draws of bounded noise with independent eigenvalues."""
+        return tail_ratio(bulk, self.size) <= float(_at_size(_calibration()["tail_ratio"], self.size)[0])
+
+
+@cache
+def _calibration() -> dict[str, Any]:
+    return dict(json.loads(Path(__file__).with_name("rank_null.json").read_text(encoding="utf-8")))
+
+
+def _at_size(table: list[list[float]], size: int) -> Array:
+    sizes = np.log(_calibration()["sizes"])
+    return np.array([np.interp(np.log(size), sizes, column) for column in zip(*table, strict=True)])
