@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from html import escape
+from numbers import Real
 from typing import Any, TypeAlias
 
 Rows: TypeAlias = Sequence[Mapping[str, Any]]
@@ -44,7 +45,7 @@ def html_table(rows: Rows) -> str:
 def _columns(rows: Rows) -> dict[str, bool]:
     """Each key, in order of appearance, and whether it holds a number."""
     keys = dict.fromkeys(key for row in rows for key in row)
-    return {key: any(not isinstance(row.get(key), str | None) for row in rows) for key in keys}
+    return {key: any(isinstance(row.get(key), Real) for row in rows) for key in keys}
 
 
 def _cell(value: Any) -> str:

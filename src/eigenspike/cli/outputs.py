@@ -1,0 +1,105 @@
+"""The files that `eigenspike denoise` writes, checked before the work starts."""
+
+import logging
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from eigenspike.atomic import atomic_path
+
+if TYPE_CHECKING:
+    from eigenspike.denoising.records import Labelled
+    from eigenspike.fit import Fit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    """Where to write each result, if anywhere.
+
+    Parameters
+    ----------
+    save
+        The fit, as .npz, for eigenspike.load.
+    components
+        The components with their labels, as .csv, .tsv or PLINK's .eigenvec.
+    cleaned
+        The best estimate of the whole matrix, as .csv, .tsv, .npy or GCTA's .grm.bin.
+    plot
+        The spectrum, as .png, .svg or .pdf.
+    report
+        One self-contained .html page.
+    """
+
+    save: Path | None = None
+    components: Path | None = None
+    cleaned: Path | None = None
+    plot: Path | None = None
+    report: Path | None = None
+
+    def check(self, inputs: list[Path]) -> None:
+        """Refuse a name in no known format, a place that cannot be written, and anything that would be written over."""
+        from eigenspike.files import writers
+        from eigenspike.files.kinship import companion
+
+        endings = {
+            "save": (".npz",),
+            "components": writers.COMPONENT_ENDINGS,
+            "cleaned": writers.MATRIX_ENDINGS,
+            "plot": (".png", ".svg", ".pdf"),
+            "report": (".html", ".htm"),
+        }
+        sources = [part for path in inputs for part in (path, companion(path, ".id")) if part.exists()]
+        taken: set[Path] = set()
+        for option, path in self._chosen().items():
+            writers.require_ending(path, endings[option])
+            for target in writers.written_with(path):
+                if target.exists() and any(map(target.samefile, sources)):
+                    raise ValueError(f"--{option} would write over the input, {target}. Choose another name.")
+                if target.resolve() in taken:
+                    raise ValueError(f"Two results would be written to {target}. Give each its own name.")
+                _require_writable(target)
+                taken.add(target.resolve())
+
+    def check_size(self, matrix: "Labelled") -> None:
+        from eigenspike.linalg.operator import require_dense
+
+        if self.cleaned:
+            require_dense(getattr(matrix.values, "n", None) or matrix.values.shape[0])
+
+    def write(self, fit: "Fit", source: Path | None) -> None:
+        from eigenspike.files import writers
+        from eigenspike.files.kinship import companion
+
+        for option, path in self._chosen().items():
+            logging.getLogger("eigenspike").info("Writing %s", path)
+            match option:
+                case "save":
+                    fit.save(path)
+                case "components":
+                    writers.write_components(fit.record, path)
+                case "cleaned":
+                    markers = companion(source, ".N.bin") if source else None
+                    writers.write_matrix(fit.cleaned(), fit.record.labels, path, markers)
+                case "plot":
+                    _write_plot(fit, path)
+                case "report":
+                    fit.report(path)
+
+    def _chosen(self) -> dict[str, Path]:
+        return {option: path for option, path in asdict(self).items() if path}
+
+
+def _require_writable(path: Path) -> None:
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: its folder does not exist. Create it, or choose another path.")
+    if path.is_dir() or not os.access(folder, os.W_OK):
+        raise PermissionError(f"Cannot write {path}: it is a folder, or its folder is read-only. Choose another path.")
+
+
+def _write_plot(fit: "Fit", path: Path) -> None:
+    from eigenspike.display import plots
+
+    with atomic_path(path) as scratch:
+        plots.spectrum(fit.record, plots.blank_figure().add_subplot()).savefig(scratch, format=path.suffix[1:])

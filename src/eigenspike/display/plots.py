@@ -1,0 +1,160 @@
+"""Pictures of a fit. Each is drawn on the axes or figure given, or else on a new pyplot figure, and returns the figure."""
+
+from math import ceil, sqrt
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from eigenspike.arrays import Array
+from eigenspike.denoising.records import Bulk, Denoised
+
+NOISE, SIGNAL, INK = "#9db4c8", "#c8451b", "#333333"
+MOST_POINTS = 20_000
+MOST_PRIORS = 12
+
+
+def spectrum(record: Denoised, ax: Axes | None = None) -> Figure:
+    """The noise's eigenvalues, its edges, and the components kept."""
+    ax = ax or _new_figure().add_subplot()
+    bulk, found = record.bulk, record.components
+    span = _span(bulk, found.eigenvalues)
+    bins, heights = _histogram(bulk, span)
+    top = float(heights.max()) or 1.0
+    ax.stairs(heights, bins, fill=True, color=NOISE, label="noise")
+    ax.vlines([bulk.lower_edge, bulk.upper_edge], 0, top, INK, "dashed", linewidth=0.8, label="noise edges")
+    for chosen, face, label in (
+        (found.weights != 0, SIGNAL, "components kept"),
+        (found.weights == 0, "white", "weight 0"),
+    ):
+        if chosen.any():
+            ax.vlines(found.eigenvalues[chosen], 0, 0.3 * top, SIGNAL, linewidth=0.8)
+            ax.plot(found.eigenvalues[chosen], [0.3 * top] * chosen.sum(), "o", color=SIGNAL, mfc=face, label=label)
+    name = "eigenvalue of the scaled matrix" if record.kind == "counts" else "eigenvalue"
+    squeezed = _squeeze_far_values(ax, span, np.concatenate([found.eigenvalues, bins]))
+    ax.set(xlabel=name + " (logarithmic beyond the noise)" * squeezed, ylabel="density", yticks=[], ylim=(0, 1.2 * top))
+    ax.set_title(f"Rank {record.rank}, verdict: {record.verdict}", parse_math=False)
+    ax.legend(loc="upper right", frameon=False, ncols=4, fontsize="small")
+    return _finished(ax)
+
+
+def priors(record: Denoised, figure: Figure | None = None) -> Figure:
+    """The law learned for each refined component's entries, over the entries as estimated."""
+    figure = figure or _new_figure()
+    refinement = record.refinement
+    if refinement is None or not refinement.refined.any():
+        figure.text(0.5, 0.5, "No component was refined, so no prior was learned.", ha="center")
+        return figure
+    shown = np.flatnonzero(refinement.refined)[:MOST_PRIORS]
+    across = min(len(shown), 3)
+    figure.set_size_inches(max(3.0 * across, 5), 0.6 + 2.2 * ceil(len(shown) / across))
+    for place, k in enumerate(shown, start=1):
+        ax = figure.add_subplot(ceil(len(shown) / across), across, place)
+        _draw_prior(ax, refinement.priors[k], sqrt(record.n) * record.components.vectors[:, k])
+        ax.set(title=f"component {k + 1}", xlabel="√n · entry", ylabel="share" if place % across == 1 % across else "")
+        _finished(ax)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper right", frameon=False, ncols=2)
+    return figure
+
+
+def embedding(points: Any, ax: Axes | None = None) -> Figure:
+    """The rows in the plane of the first two components, or a histogram of the only one."""
+    ax = ax or _new_figure().add_subplot()
+    values = np.asarray(points, dtype=float)
+    if len(values) > MOST_POINTS:
+        ax.set_title(f"{MOST_POINTS:,} of {len(values):,} rows, at random")
+        values = np.random.default_rng(0).choice(values, MOST_POINTS, replace=False)
+    if values.shape[1] > 1:
+        ax.scatter(*values.T[:2], s=np.clip(6000 / len(values), 2, 25), color=SIGNAL, alpha=0.6, linewidths=0)
+        ax.set(xlabel="component 1", ylabel="component 2")
+    elif values.shape[1]:
+        reach = np.abs(values).max() or 1.0
+        ax.hist(values[:, 0], np.linspace(-reach, reach, 62).tolist(), color=SIGNAL)
+        ax.set(xlabel="component 1", ylabel="rows")
+    else:
+        ax.text(0.5, 0.5, "No components to draw.", ha="center")
+        ax.set_axis_off()
+    return _finished(ax)
+
+
+def blank_figure() -> Figure:
+    """A figure that pyplot does not keep, for a file or a page."""
+    return Figure(figsize=(7.5, 4), dpi=130, layout="constrained")
+
+
+def _new_figure() -> Figure:
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(7.5, 4), layout="constrained")
+
+
+def _finished(ax: Axes) -> Figure:
+    ax.spines[["top", "right"]].set_visible(False)
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    return figure
+
+
+def _span(bulk: Bulk, outliers: Array) -> tuple[float, float]:
+    """Where the noise lies. An atom, which has no width to see, is given a share of the picture's."""
+    low, high = min([bulk.lower_edge, *bulk.nodes]), max([bulk.upper_edge, *bulk.nodes])
+    reach = max(np.abs(outliers).max(initial=0.0), abs(low), abs(high)) or 1.0
+    if high - low > 1e-11 * reach:
+        return low, high
+    return low - reach / 4, high + reach / 4
+
+
+def _histogram(bulk: Bulk, span: tuple[float, float]) -> tuple[Array, Array]:
+    """Bins and their masses. Quadrature nodes each stand for the eigenvalues around them, so their mass is spread."""
+    order = np.argsort(bulk.nodes)
+    nodes, masses = bulk.nodes[order], bulk.masses[order]
+    quadrature = len(nodes) > 8 and np.ptp(masses) > 1e-9
+    bins = np.linspace(*span, 42 if quadrature else int(np.clip(1.5 * sqrt(len(nodes)), 30, 60)) // 2 * 2)
+    if not quadrature:
+        return bins, np.histogram(nodes, bins, weights=masses)[0]
+    # A node's mass stays within the gap to its nearer neighbour, so that atoms and gaps in the spectrum still show.
+    gaps = np.diff(nodes, prepend=-np.inf, append=np.inf)
+    widths = np.maximum(np.minimum(gaps[1:], gaps[:-1]), 1e-6 * (span[1] - span[0]))
+    share = np.clip((bins[:, None] - nodes) / np.minimum(1.5 * widths, (span[1] - span[0]) / 8) + 0.5, 0, 1)
+    share[0], share[-1] = 0, 1
+    return bins, np.diff(share @ masses)
+
+
+def _squeeze_far_values(ax: Axes, span: tuple[float, float], values: Array) -> bool:
+    """Keep the noise visible beside a far outlier, with an axis that turns logarithmic outside it."""
+    centre, radius = (span[0] + span[1]) / 2, (span[1] - span[0]) / 2
+    far = np.abs(values - centre).max() / radius
+    if far < 8:
+        return False
+    slope = min(1.0, 3 / np.log(far))  # the noise keeps at least a quarter of the axis
+
+    def forward(x: Any) -> Any:
+        z = (np.asarray(x) - centre) / radius
+        return np.clip(z, -1, 1) + slope * np.sign(z) * np.log(np.maximum(np.abs(z), 1))
+
+    def inverse(y: Any) -> Any:
+        return centre + radius * np.clip(y, -1, 1) * np.exp(np.clip(np.abs(y) - 1, 0, 100 * slope) / slope)
+
+    low, high = forward([values.min(), values.max()])
+    ticks = [
+        float(f"{tick:.1g}") for end in (low, high) for tick in inverse(np.sign(end) * np.arange(1.8, abs(end), 0.7))
+    ]
+    ticks = [*span, *(tick for tick in set(ticks) if abs(forward(tick)) > 1.4)]
+    ax.set_xscale("function", functions=(forward, inverse))
+    ax.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+    ax.set_xlim(*inverse(np.array([low - 0.2, high + 0.2])))
+    return True
+
+
+def _draw_prior(ax: Axes, mixture: Array, entries: Array) -> None:
+    """Both as shares of the same bins, which lets atoms and densities share an axis."""
+    from scipy.special import ndtr
+
+    masses, means, variances = mixture[mixture[:, 0] > 0].T
+    deviations = np.sqrt(variances)
+    reach = 1.1 * max(np.abs(entries).max(), np.abs(means).max())
+    bins = np.linspace(-reach, reach, 52)
+    learned = np.diff(ndtr((bins[:, None] - means) / np.maximum(deviations, 1e-9)) @ masses)
+    ax.stairs(np.histogram(entries, bins)[0] / len(entries), bins, fill=True, color=NOISE, label="estimated entries")
+    ax.stairs(learned, bins, color=SIGNAL, label="learned prior")

@@ -1,0 +1,75 @@
+"""One self-contained page about a fit. It has no scripts, and loads nothing."""
+
+from base64 import b64encode
+from html import escape
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from eigenspike import __version__
+from eigenspike.denoising.records import Denoised
+from eigenspike.display import plots, summary
+from eigenspike.display.text import Rows, html_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 52rem; margin: 2rem auto; }
+body { padding: 0 1rem; overflow-wrap: break-word; }
+h2 { margin-top: 2.2rem; border-bottom: 1px solid #ddd; }
+img { max-width: 100%; }
+table { display: block; overflow-x: auto; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: 0.2rem 0.8rem; border-bottom: 1px solid #eee; vertical-align: top; }
+footer { margin-top: 3rem; color: #666; font-size: 0.85rem; }
+</style>
+"""
+
+
+def page(record: Denoised, embedding: Any, price: "pd.DataFrame") -> str:
+    """The verdict, spectrum, components, learned priors, embedding and price table."""
+    sections = {
+        "Summary": summary.html(record),
+        "Spectrum": _image(plots.spectrum(record, plots.blank_figure().add_subplot()), "The noise and the components"),
+    }
+    if record.rank:
+        sections["Components"] = "<p>The rows at the two ends of each.</p>" + html_table(_extremes(record))
+    if record.refinement and record.refinement.refined.any():
+        sections["Learned priors"] = _image(plots.priors(record, plots.blank_figure()), "Each component's prior")
+    sections["Embedding"] = _image(
+        plots.embedding(embedding, plots.blank_figure().add_subplot()), "A point for each row"
+    )
+    sections["Price"] = "<p>What other choices would cost on this matrix.</p>" + html_table(_records(price))
+    title = escape(f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix")
+    body = "\n".join(f"<section><h2>{name}</h2>{content}</section>" for name, content in sections.items())
+    return (
+        f"{_HEAD}<title>{title}</title>\n<h1>{title}</h1>\n{body}\n<footer>eigenspike {__version__}</footer>\n</html>\n"
+    )
+
+
+def _image(figure: Figure, description: str) -> str:
+    image = BytesIO()
+    figure.savefig(image, format="png")
+    return f'<img alt="{escape(description)}" src="data:image/png;base64,{b64encode(image.getvalue()).decode()}">'
+
+
+def _extremes(record: Denoised, count: int = 5) -> Rows:
+    rows = []
+    count = min(count, max(record.n // 2, 1))
+    for k, vector in enumerate(record.components.vectors.T[: summary.MOST_COMPONENTS], start=1):
+        order = np.argsort(vector)
+        ends = {"highest": order[::-1][:count], "lowest": order[:count]}
+        rows.append({"component": k} | {end: [summary.row_name(record, i) for i in ends[end]] for end in ends})
+    return rows
+
+
+def _records(frame: "pd.DataFrame") -> Rows:
+    named = frame if frame.index.dtype.kind == "i" and not frame.index.name else frame.reset_index()
+    return [{str(key): value for key, value in row.items()} for row in named.to_dict("records")]

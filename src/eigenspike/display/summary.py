@@ -1,0 +1,113 @@
+"""What a fit found and how far to trust it, in a few lines of text or of HTML."""
+
+from html import escape
+from textwrap import fill
+
+import numpy as np
+
+from eigenspike.denoising.records import Denoised
+from eigenspike.denoising.verdict import ADVICE
+from eigenspike.display.text import Rows, html_table, label_text, table
+
+MOST_COMPONENTS = 40
+MOST_WILD_ENTRIES = 10
+
+_KINDS = {
+    "additive": "signal plus independent noise",
+    "covariance": "a sample covariance, whose noise multiplies",
+    "counts": "a network or a table of counts",
+}
+
+
+def text(record: Denoised) -> str:
+    """The summary for a terminal."""
+    parts = _parts(record)
+    return "\n\n".join(fill(part, 100) if isinstance(part, str) else table(part) for part in parts)
+
+
+def html(record: Denoised) -> str:
+    """The same summary for a notebook or a page."""
+    parts = (f"<p>{escape(part)}</p>" if isinstance(part, str) else html_table(part) for part in _parts(record))
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def row_name(record: Denoised, row: int) -> str:
+    return label_text(record.labels[row] if record.labels else row)
+
+
+def _parts(record: Denoised) -> list[str | Rows]:
+    """Paragraphs and tables, in order."""
+    parts: list[str | Rows] = [_headline(record), f"Verdict: {record.verdict}. {ADVICE[record.verdict]}"]
+    if record.rank:
+        parts += [_components(record), _legend(record), _error(record), _refinement(record)]
+    else:
+        parts += [f"No component stands out from the noise at a false-alarm rate of {record.false_alarm:g}."]
+    if count := len(record.wild.values):
+        listed = f" The largest {MOST_WILD_ENTRIES}:" if count > MOST_WILD_ENTRIES else ""
+        parts += [
+            f"Wild entries: {count:,}, far beyond the noise and held out of the fit. They may be real, like relatives "
+            f"in a kinship matrix, so the cleaned matrix keeps them.{listed}",
+            _wild_entries(record),
+        ]
+    return [part for part in parts if part]
+
+
+def _headline(record: Denoised) -> str:
+    missing = f" {record.missing:.1%} of its entries are missing." if record.missing else ""
+    empty = np.count_nonzero(record.scaling == 0)
+    return (
+        f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix of kind {record.kind}: {_KINDS[record.kind]}."
+        + missing
+        + (f" Empty rows left out: {empty:,}." if empty else "")
+    )
+
+
+def _components(record: Denoised) -> Rows:
+    found, refinement, rows = record.components, record.refinement, []
+    for k in range(min(record.rank, MOST_COMPONENTS)):
+        row = {"component": k + 1, "strength": found.strengths[k], "weight": found.weights[k]}
+        row |= {"overlap": round(found.overlaps[k], 3), "p-value": float(f"{found.p_values[k]:.2g}")}
+        if refinement and refinement.refined[k]:
+            row["refined from"] = round(refinement.spectral_overlaps[k], 3)
+        rows.append(row)
+    return rows
+
+
+def _legend(record: Denoised) -> str:
+    more = f"These are the first {MOST_COMPONENTS}. " if record.rank > MOST_COMPONENTS else ""
+    return (
+        f"{more}Strength is a component's true size and weight its best coefficient. Overlap is its expected squared "
+        "cosine with the truth, and the p-value is the chance that noise alone makes one as large."
+    )
+
+
+def _error(record: Denoised) -> str:
+    return (
+        f"Expected relative error, over the components found only: {record.relative_error:.3g}. This is not the error "
+        "of the whole matrix, which can be many times larger, since it leaves out all signal too weak to find. To "
+        "measure that, validate against an independent replicate."
+    )
+
+
+def _refinement(record: Denoised) -> str:
+    refinement = record.refinement
+    if refinement is None:
+        return "Refined: none. Every component is an eigenvector."
+    refined = ", ".join(str(k + 1) for k in np.flatnonzero(refinement.refined))
+    sentences = [f"Refined with a learned prior: {refined}." if refined else "Refined with a learned prior: none."]
+    if refinement.information != 1:
+        sentences += [
+            f"The noise is not Gaussian: its score function was applied, and has {refinement.information:.3g} times "
+            "a Gaussian's information."
+        ]
+    if refined or refinement.information != 1:
+        sentences += [f"That took the error from {refinement.spectral_error:.3g} to {record.relative_error:.3g}."]
+    return " ".join(sentences)
+
+
+def _wild_entries(record: Denoised) -> Rows:
+    wild = record.wild
+    return [
+        {"row": row_name(record, wild.rows[i]), "column": row_name(record, wild.columns[i]), "value": wild.values[i]}
+        for i in np.argsort(-np.abs(wild.values), kind="stable")[:MOST_WILD_ENTRIES]
+    ]

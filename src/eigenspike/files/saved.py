@@ -1,0 +1,115 @@
+"""A fit on disk: an .npz of its arrays, with everything else as JSON in one more. Nothing is pickled."""
+
+import json
+import os
+from collections.abc import Hashable, Mapping
+from dataclasses import fields, is_dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, get_args, get_type_hints
+
+import numpy as np
+
+from eigenspike.atomic import atomic_path
+from eigenspike.denoising.records import Denoised, Kind
+from eigenspike.files.sources import reading, require_unzipped
+
+VERSION = 1
+
+
+def save(record: Denoised, path: str | os.PathLike[str]) -> None:
+    """Write the record to exactly this path. An interrupted save leaves the old file whole."""
+    arrays: dict[str, Any] = {}
+    contents = json.dumps({"version": VERSION, "fit": _encode(record, "", arrays)})
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, eigenspike=np.frombuffer(contents.encode(), dtype=np.uint8), **arrays)
+
+
+def load(path: str | os.PathLike[str]) -> Denoised:
+    with reading(Path(path)):
+        require_unzipped(Path(path))
+        with Path(path).open("rb") as file, np.load(file) as arrays:
+            if "eigenspike" not in arrays:
+                raise ValueError("it is not a saved fit. To read a matrix, use eigenspike.read.")
+            contents = json.loads(arrays["eigenspike"].tobytes())
+            if contents["version"] != VERSION:
+                raise ValueError(
+                    f"it is in version {contents['version']} of the format, and this eigenspike reads version "
+                    f"{VERSION}. Upgrade eigenspike."
+                )
+            record: Denoised = _decode(Denoised, contents["fit"], "", arrays)
+        _require_consistent(record)
+        return record
+
+
+def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
+    """A value as JSON. Arrays go to `arrays` instead, under dotted names such as components.vectors."""
+    if is_dataclass(value):
+        parts = {part.name: _encode(getattr(value, part.name), f"{name}.{part.name}", arrays) for part in fields(value)}
+        return {key: part for key, part in parts.items() if part is not ...}
+    if isinstance(value, np.ndarray):
+        arrays[name[1:]] = value
+        return ...
+    return _encode_label(value)
+
+
+def _decode(hint: Any, stored: Any, name: str, arrays: Mapping[str, Any]) -> Any:
+    record = next(
+        (option for option in (hint, *get_args(hint)) if isinstance(option, type) and is_dataclass(option)), None
+    )
+    if record is None or (stored is None and hint is not record):
+        if hint in (str, int, float, bool) and not isinstance(stored, (int, float) if hint is float else hint):
+            raise ValueError(f"it is damaged: its {name[1:]} is {stored!r:.60}.")
+        return _decode_label(stored)
+    hints, prefix = get_type_hints(record), f"{name}."[1:]
+    parts = {key: _decode(hints[key], part, f"{name}.{key}", arrays) for key, part in stored.items()}
+    return record(**parts, **{key: arrays[prefix + key] for key in hints if prefix + key in arrays})
+
+
+def _encode_label(label: Any) -> Any:
+    """Text, numbers, tuples and dates keep their type; any other label becomes its text."""
+    if label is None or isinstance(label, str | int | float):
+        return label
+    if isinstance(label, tuple):
+        return [_encode_label(part) for part in label]
+    if isinstance(label, np.datetime64) or hasattr(label, "to_datetime64"):
+        return {"timestamp": str(label)}
+    if isinstance(label, date):
+        return {"datetime" if isinstance(label, datetime) else "date": label.isoformat()}
+    return _encode_label(label.item()) if isinstance(label, np.number | np.bool_) else str(label)
+
+
+def _decode_label(stored: Any) -> Hashable:
+    if isinstance(stored, list):
+        return tuple(map(_decode_label, stored))
+    if not isinstance(stored, dict):
+        return stored  # type: ignore[no-any-return]
+    ((kind, text),) = stored.items()
+    if kind == "timestamp":
+        import pandas as pd
+
+        return pd.Timestamp(text)
+    return {"date": date, "datetime": datetime}[kind].fromisoformat(text)
+
+
+def _require_consistent(record: Denoised) -> None:
+    """The archive's checksums catch a changed byte; this catches parts that do not belong together."""
+    from eigenspike.denoising.verdict import ADVICE
+
+    n, rank, parts, wild = record.n, record.rank, record.components, record.wild
+    shapes = [(parts.vectors, (n, rank)), (record.scaling, (n,)), (record.bulk.masses, (len(record.bulk.nodes),))]
+    shapes += [
+        (part, (rank,)) for part in (parts.eigenvalues, parts.strengths, parts.weights, parts.overlaps, parts.p_values)
+    ]
+    shapes += [(part, (len(wild.values),)) for part in (wild.rows, wild.columns)]
+    if refinement := record.refinement:
+        shapes += [(refinement.refined, (rank,)), (refinement.spectral_overlaps, (rank,))]
+        shapes += [(refinement.deviations, (n, rank)), (refinement.priors, (rank, refinement.priors.shape[1], 3))]
+    if not (
+        all(part.shape == shape and part.dtype.kind in "biuf" for part, shape in shapes)
+        and all(((index >= 0) & (index < n)).all() for index in (wild.rows, wild.columns))
+        and (record.labels is None or len(record.labels) == n)
+        and record.kind in get_args(Kind)
+        and record.verdict in ADVICE
+    ):
+        raise ValueError("it is damaged: its parts do not agree. Denoise the matrix and save it again.")
