@@ -4,7 +4,7 @@ Given its squared radius q, a component's direction u has density ∝ exp(n·x·
 assumed strength times q, over the assumed variance. The spherical prior fixes q at 1, and the Gaussian lets it settle.
 """
 
-from math import copysign, hypot, log
+from math import hypot, log, sqrt
 
 from eigenspike.laws import Law
 from eigenspike.theory.outliers import Outlier
@@ -31,12 +31,12 @@ def _squared_radius(law: Law, pair: Outlier, strength: float, assumed: Law) -> f
     condensed = (pair.eigenvalue - assumed.mean - 1 / per_radius) / strength
     if condensed * per_radius / pair.hilbert >= 1:
         return condensed
-    # The equation, times x, is τxq + (1 + (m − R(x))·x/q)q = 1. Holding R at the law's mean gives a lower bound on q,
-    # and from there Newton's method rises to the root, since K is convex.
+    # With R held at the law's mean the equation is quadratic, and its root too small. From there Newton's method
+    # rises to the true one, since K is convex.
     quadratic = strength * per_radius
     linear = 1 + (assumed.mean - law.mean) * per_radius
-    root = copysign(hypot(linear, 2 * quadratic**0.5), linear)
-    radius = 2 / (linear + root) if linear > 0 else (abs(root) - linear) / (2 * quadratic)
+    root = hypot(linear, 2 * sqrt(quadratic))
+    radius = 2 / (linear + root) if linear > 0 else (root - linear) / (2 * quadratic)
     for _ in range(100):
         inverse = law.invert(radius * per_radius)
         excess = 1 / radius + (inverse.r - assumed.mean) * per_radius - 1 - quadratic * radius

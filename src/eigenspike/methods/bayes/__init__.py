@@ -35,7 +35,7 @@ def require_posterior(assumed: Model) -> None:
 
 
 def predict(truth: Model, assumed: Model, *, tolerance: float = TOLERANCE, sweeps: int = SWEEPS) -> ShrinkagePrediction:
-    """The rank paper's Theorems 8, 12 and 13 and the noise paper's Theorem 1. The limit ignores the sampler's options."""
+    """The rank paper's Theorems 8, 12 and 13 and the noise paper's Theorem 1. The options do not move it."""
     require_posterior(assumed)
     pairs = extreme_pairs(truth, assumed)
     scale, gaussian = sqrt(assumed.snr), isinstance(assumed.prior, Gaussian)

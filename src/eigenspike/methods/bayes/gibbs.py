@@ -1,7 +1,7 @@
 """One Gibbs chain on orthonormal frames, compiled.
 
 In Y's eigenbasis, with noise of mean 0 and variance 1, the frame u and squared radii q have log-likelihood
-n·Σⱼ(xⱼ·Σᵢγᵢuᵢⱼ²/2 − xⱼ²/4), where xⱼ = τⱼqⱼ. Turning any two rows or columns leaves it quadratic in the cosine and sine.
+n·Σⱼ(xⱼ·Σᵢγᵢuᵢⱼ²/2 − xⱼ²/4), where xⱼ = τⱼqⱼ. It is quadratic in the cosine and sine of any plane rotation.
 """
 
 from math import exp, log, log1p, sqrt
@@ -28,16 +28,16 @@ def run_sweeps(
 ) -> None:
     """Advance the frame and radii in place, adding each sweep's weights to `weights` and filling `trace`.
 
-    Each row is turned against a hub, one of the rows where components condense. Random pairs alone would take of the
+    Each row is turned against a hub, one of the rows where components condense. Random pairs of rows would take of the
     order of n sweeps to move that mass.
     """
     n, rank = frame.shape
     couplings, energies = strengths * radii, np.empty(rank)
     for sweep in range(len(trace)):
         for row in range(n):
-            for other in (hubs[int(rng.random() * len(hubs))], int(rng.random() * n)):
-                if other != row:
-                    _turn(frame, row, other, couplings, n / 2 * (spectrum[row] - spectrum[other]), rng)
+            hub = hubs[int(rng.random() * len(hubs))]
+            if hub != row:
+                _turn(frame, row, hub, couplings, n / 2 * (spectrum[row] - spectrum[hub]), rng)
         for column in range(rank):
             for other in range(column):
                 _turn(frame.T, column, other, spectrum, n / 2 * (couplings[column] - couplings[other]), rng)
@@ -97,7 +97,7 @@ def _circular_bingham(concentration: float, rng: Generator) -> tuple[float, floa
 
 @kernel
 def _draw_radius(radius: float, energy: float, strength: float, n: int, rank: int, rng: Generator) -> float:
-    """A Metropolis step for q, whose prior is χ²(n − rank + 1)/n. The proposal is Student's t about the mode of ln q."""
+    """A Metropolis step for q, whose prior is χ²(n − rank + 1)/n, proposing Student's t about the mode of ln q."""
     shape, linear, quadratic = (n - rank + 1) / 2, n * (1 - strength * energy) / 2, n * strength * strength / 4
     root = sqrt(linear * linear + 8 * quadratic * shape)
     mode = 2 * shape / (linear + root) if linear > 0 else (root - linear) / (4 * quadratic)
