@@ -23,7 +23,15 @@ class Prior(ABC):
 
     @property
     def mean(self) -> float:
-        return float(self.mixture.masses @ self.mixture.means[:, 0])
+        """The entries' mean: exactly 0 if the values were centred up to rounding."""
+        return round(float(self.mixture.masses @ self.mixture.means[:, 0]), 9)
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether −X has the law of X: then a component's sign cannot be told."""
+        order = np.argsort(self.mixture.means[:, 0])
+        means, masses = self.mixture.means[order], self.mixture.masses[order]
+        return np.allclose(means, -means[::-1]) and np.allclose(masses, masses[::-1])
 
     @property
     def is_gaussian(self) -> bool:

@@ -1,0 +1,116 @@
+"""How AMP reads each corrected product as a channel μX + σN, and how it denoises that."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from eigenspike.arrays import Array
+from eigenspike.laws import Law, Semicircle
+from eigenspike.methods.amp.iteration import MOST_ITERATIONS, Iteration, Rule, Start, Tuning
+from eigenspike.priors import Prior
+from eigenspike.theory.outliers import outlier, stands_out
+from eigenspike.theory.state_evolution import Ensemble
+
+# Noise can cancel exactly. A channel is taken to be no clearer than this, which is past what any prior can tell.
+_CLEAREST = 1e12
+
+
+def from_data(signs: Array) -> Tuning:
+    """σ² as the assumed law predicts it from the iterates, and μ² as the rest of the mean square."""
+
+    def tune(step: int, mean_squares: Array, variances: Array) -> tuple[Array, Array]:
+        variances = np.maximum(variances, 0)
+        return signs * np.sqrt(np.maximum(mean_squares - variances, 0)), variances
+
+    return tune
+
+
+def from_schedule(
+    law: Law, prior: Prior, strengths: Array, cosines: Sequence[float | None] | None, iterations: int | None
+) -> Tuning:
+    """μ and σ² as they would be if the assumed model were true.
+
+    Without `cosines`, the start is spectral. One that is None is read from the first product, as μ₁ = τε.
+    """
+    tables: list[Array] = []
+
+    def tune(step: int, mean_squares: Array, variances: Array) -> tuple[Array, Array]:
+        if not tables:
+            for row, strength in enumerate(strengths.tolist()):
+                cosine = None if cosines is None else cosines[row]
+                if cosines is not None and cosine is None:
+                    excess = max(mean_squares[row] - variances[row], 0)
+                    cosine = float(np.sqrt(excess / strength**2)) if excess < strength**2 else 1.0
+                tables.append(_schedule(law, prior, strength, cosine, min(iterations or 0, MOST_ITERATIONS) or None))
+        mu, variance = np.array([table[min(step, len(table) - 1)] for table in tables]).T
+        return mu, variance
+
+    return tune
+
+
+@lru_cache(maxsize=256)
+def _schedule(law: Law, prior: Prior, strength: float, cosine: float | None, iterations: int | None) -> Array:
+    """A row (μ, σ²) for each step of the matched model's state evolution, until it settles."""
+    spectral, steps = cosine is None and stands_out(law, strength), iterations or MOST_ITERATIONS
+    pair = outlier(law, strength)
+    if isinstance(law, Semicircle):
+        mu, variance = strength * (pair.overlap**0.5 if spectral else cosine or 0.0), law.variance
+        rows = [(mu, variance)]
+        while len(rows) < steps:
+            overlap = max(1 - prior.mmse(mu * _gain(mu, variance)), 0.0)
+            mu, variance = strength * overlap, law.variance * overlap
+            rows.append((mu, variance))
+        return np.array(rows)
+    ensemble = Ensemble(law, prior, strength, steps)
+    if spectral:
+        start = Start(ensemble.spectral_start(pair, 1.0)[None], np.array([pair.hilbert]))
+    else:
+        start = Start(np.zeros((1, len(ensemble.masses))) if cosine is None else ensemble.informed_start(cosine)[None])
+    iteration = Iteration(law, start, from_data(np.sign([strength])), posterior_mean(prior), ensemble.masses)
+    for _ in iteration.run(multiplier(ensemble, iteration), iterations):
+        pass
+    return np.hstack([iteration.history["mu"], iteration.history["variance"]])
+
+
+def multiplier(ensemble: Ensemble, iteration: Iteration) -> Callable[[Array], Array]:
+    """The ensemble's product with Y, which must be told what the iteration does between products."""
+    return lambda estimate: ensemble.multiply(estimate[0], iteration.slopes[0], iteration.memory.corrections())[None]
+
+
+def posterior_mean(prior: Prior) -> Rule:
+    def rule(observed: Array, mu: float, variance: float) -> tuple[Array, Array]:
+        gain = _gain(mu, variance)
+        if not gain:
+            return np.full_like(observed, prior.mean), np.zeros_like(observed)
+        mean, spread = prior.denoise(gain * observed, gain * mu)
+        return mean, gain * spread
+
+    return rule
+
+
+def _gain(mu: float, variance: float) -> float:
+    """μ/σ², which turns an observation into a field."""
+    return mu / max(variance, mu * mu / _CLEAREST) if mu * mu > 1e-250 else 0.0
+
+
+def users_rule(denoiser: Any) -> Rule:
+    """A function from x to its value and derivative, or a pair of functions, one for each."""
+    paired = isinstance(denoiser, tuple | list) and len(denoiser) == 2 and all(map(callable, denoiser))
+    remedy = "Pass a function of a vector x that returns two like it, h(x) and h′(x), or a pair of functions (h, h′)."
+    if not (paired or callable(denoiser)):
+        raise ValueError(f"The denoiser is {denoiser!r}. {remedy}")
+
+    def rule(observed: Array, mu: float, variance: float) -> tuple[Array, Array]:
+        result = [function(observed.copy()) for function in denoiser] if paired else denoiser(observed)
+        if not (
+            isinstance(result, tuple | list)
+            and len(result) == 2
+            and np.shape(result[0]) == observed.shape
+            and np.shape(result[1]) in ((), observed.shape)
+        ):
+            raise ValueError(f"The denoiser does not give a value and a derivative for each entry. {remedy}")
+        return result[0], result[1]
+
+    return rule
