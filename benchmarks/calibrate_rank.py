@@ -19,9 +19,9 @@ LEVELS = [0.99, 0.9, 0.7, 0.5, 0.25, 0.1, 0.03, 0.01, 0.003, 0.001]
 WISHART_RATIO, RATIO = 0.25, 0.5
 
 
-def wishart(size, rng):
+def wishart(size, rng, ratio=WISHART_RATIO):
     """The bidiagonal model of Dumitriu and Edelman."""
-    diagonal = rng.chisquare(size / WISHART_RATIO - np.arange(size))
+    diagonal = rng.chisquare(size / ratio - np.arange(size))
     below = rng.chisquare(np.arange(size - 1, 0, -1))
     main = diagonal + np.concatenate([[0], below])
     return eigvalsh_tridiagonal(main, np.sqrt(diagonal[:-1] * below), lapack_driver="sterf")[::-1]
@@ -46,7 +46,9 @@ def main():
             spectra = [draw(size, rng) for _ in range(options.draws if size < 1000 else options.draws // 2)]
             best = [rank.scores(rank.heights(values, size, 0.0)).max() for values in spectra]
             table[name].append(np.quantile(best, 1 - np.array(LEVELS)).round(3).tolist())
-        table["tail_ratio"].append(np.quantile([rank.tail_ratio(x, size) for x in spectra], [0.99]).round(3).tolist())
+        square = [wishart(size, rng, ratio=1) for _ in range(options.draws // 10)]
+        ratios = ([rank.tail_ratio(values, size) for values in group] for group in (square, spectra))
+        table["tail_ratio"].append([round(float(np.quantile(group, 0.995)), 3) for group in ratios])
         print(size, table["repelling"][-1], table["independent"][-1], table["tail_ratio"][-1], flush=True)
     Path(rank.__file__).with_name("rank_null.json").write_text(json.dumps(table).replace("], ", "],\n ") + "\n")
 

@@ -45,6 +45,8 @@ class Outliers:
 
 def find_outliers(spectrum: Spectrum, settings: Settings, rounding: Rounding, correlation: bool) -> Outliers:
     kind = _choose_kind(spectrum, rounding, correlation) if settings.kind == "auto" else settings.kind
+    if settings.known_edge is not None:
+        return _with_known_edge(spectrum, settings, settings.known_edge, rounding)
     centre, flat = _flat_part(spectrum, kind, rounding)
     tested = spectrum.part(~flat)
     mostly_flat = 2 * tested.size <= spectrum.size
@@ -65,6 +67,23 @@ def _choose_kind(spectrum: Spectrum, rounding: Rounding, correlation: bool) -> K
     return "covariance" if nearly or spectrum.values[0] >= -rounding.total else "additive"
 
 
+def _with_known_edge(spectrum: Spectrum, settings: Settings, edge: float, rounding: Rounding) -> Outliers:
+    """Counts: start from the eigenvalues beyond the known edge, or beyond a wider one if the bulk is overdispersed.
+
+    Sparse graphs have many tied eigenvalues, so the fitted scale is kept above half of what the known edge implies.
+    """
+    # Half of a semicircle of radius 2 lies within ±0.808.
+    edge = max(edge, np.median(np.abs(spectrum.end(1, spectrum.size) - spectrum.median)) * 2 / 0.808)
+    size = max(spectrum.size, rank.SMALLEST_BULK)
+    floor = max(rank.semicircle_scale(size, edge) / 2, rounding.relative)
+    test = rank.EdgeTest(size, _repels(spectrum, settings, rounding.relative), floor, edge)
+    everything = np.ones(len(spectrum.values), bool)
+    if spectrum.size < rank.SMALLEST_BULK:
+        return Outliers("counts", "small", spectrum, everything, dict.fromkeys((1, -1), _none()))
+    ends = {side: _test_end(spectrum, side, test, settings.false_alarm) for side in (1, -1)}
+    return Outliers("counts", _verdict(ends), spectrum, everything, ends)
+
+
 def _flat_part(spectrum: Spectrum, kind: Kind, rounding: Rounding) -> tuple[float, Mask]:
     """A covariance's null space, or a tie so large that the test would take all the rest for outliers."""
     for centre, share in ((spectrum.median, 2 / 3), (0.0, 1 / 2)):
@@ -76,12 +95,19 @@ def _flat_part(spectrum: Spectrum, kind: Kind, rounding: Rounding) -> tuple[floa
     return 0.0, np.zeros(len(spectrum.values), bool)
 
 
-def _beside_flat_part(spectrum: Spectrum, centre: float, flat: Mask, settings: Settings, rounding: Rounding) -> Outliers:
+def _beside_flat_part(
+    spectrum: Spectrum, centre: float, flat: Mask, settings: Settings, rounding: Rounding
+) -> Outliers:
     """On each side of the tie lies either the noise of a few samples, or signal with no noise at all."""
     ends, verdict = {}, "exact"
     for side in (1, -1):
         beyond = spectrum.part(~flat & (side * (spectrum.values - centre) > 0))
-        if _is_sampling_noise(beyond.end(side, beyond.size) - side * centre if beyond.size else np.zeros(0), spectrum.size, settings, rounding):
+        if _is_sampling_noise(
+            beyond.end(side, beyond.size) - side * centre if beyond.size else np.zeros(0),
+            spectrum.size,
+            settings,
+            rounding,
+        ):
             ends |= _test_ends(beyond, (side,), replace(settings, kind="covariance"), rounding.relative)
             verdict = _verdict(ends)
         else:

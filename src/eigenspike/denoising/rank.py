@@ -6,7 +6,7 @@ Every function takes eigenvalues in falling order; negate them for the lower end
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,11 @@ def fitted_edges(values: Array, size: int, rounding: float) -> tuple[Array, Arra
     windows = sliding_window_view(values, len(shape))
     slopes = (windows[:, :1] - windows) @ centred / (centred @ centred)
     return windows.mean(axis=1) + slopes * shape.mean(), np.maximum(slopes, rounding)
+
+
+def semicircle_scale(size: int, radius: float) -> float:
+    """The c of a semicircle with so many eigenvalues."""
+    return float(radius / 2 * (1.5 * np.pi / size) ** (2 / 3))
 
 
 def heights(values: Array, size: int, rounding: float) -> Array:
@@ -80,6 +85,7 @@ class EdgeTest:
     size: int
     repelling: bool
     rounding: float
+    known_edge: float = np.inf  # what lies beyond it is tested against it, as well as against its neighbours
 
     def p_values(self, score: Array) -> Array:
         """The chance that pure noise scores as much at either end.
@@ -97,7 +103,8 @@ class EdgeTest:
         """How many outliers there are: up to the furthest that passes, again and again, as outliers hide each other."""
         candidates = heights(values, self.size, self.rounding)
         candidates += slack * (1 + np.abs(candidates))
-        accepted = 0
+        beyond = self._over_known_edge(values[: len(candidates)]) <= false_alarm
+        accepted = int(np.count_nonzero(beyond))
         while len(passing := np.flatnonzero(self.p_values(scores(candidates[accepted:])) <= false_alarm)):
             accepted += int(passing[-1]) + 1
         return accepted
@@ -107,11 +114,19 @@ class EdgeTest:
         edges, scales = fitted_edges(values[outliers:][: window(self.size) + 1], self.size, self.rounding)
         # A first eigenvalue that was not accepted was tested against those after it.
         fit = np.minimum(np.arange(depth) >= outliers, len(edges) - 1)
-        return self.p_values((values[:depth] - edges[fit]) / scales[fit])
+        over_fitted = self.p_values((values[:depth] - edges[fit]) / scales[fit])
+        return np.minimum(over_fitted, self._over_known_edge(values[:depth]))
+
+    def _over_known_edge(self, values: Array) -> Array:
+        if np.isinf(self.known_edge):
+            return np.ones(len(values))
+        height = (values - self.known_edge) / semicircle_scale(self.size, self.known_edge)
+        return replace(self, repelling=True).p_values(height)
 
     def has_edge(self, bulk: Array) -> bool:
-        """Whether the bulk ends as abruptly as 99 in 100 draws of bounded noise with independent eigenvalues."""
-        return tail_ratio(bulk, self.size) <= float(_at_size(_calibration()["tail_ratio"], self.size)[0])
+        """Whether the bulk ends as abruptly as that of 199 in 200 square Wishart matrices, or independent draws."""
+        limits = _at_size(_calibration()["tail_ratio"], self.size)
+        return tail_ratio(bulk, self.size) <= float(limits[0 if self.repelling else 1])
 
 
 @cache

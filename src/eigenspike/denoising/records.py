@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from eigenspike.arrays import Array, Indices, Mask, Seed
 
 Kind: TypeAlias = Literal["additive", "covariance", "counts"]
@@ -26,6 +28,8 @@ class Settings:
     rank: int | None = None
     false_alarm: float = 0.01
     rng: Seed = 0
+    refine: bool = True
+    known_edge: float | None = None  # where the noise ends at most, if its variance is known
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +83,9 @@ class WildEntries:
     values: Array
 
 
+NO_WILD_ENTRIES = WildEntries(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))
+
+
 @dataclass(frozen=True, eq=False)
 class Denoised:
     """Everything learnt from a matrix, without the matrix."""
@@ -90,7 +97,7 @@ class Denoised:
     components: Components
     relative_error: float  # over the components found
     bulk: Bulk
-    scaling: Array  # the bulk is that of sᵢYᵢⱼsⱼ: ones, but for counts, and 0 for a row left out
+    scaling: Array  # the bulk is that of sᵢYᵢⱼsⱼ: ones, but for counts and uneven variances, and 0 for a row left out
     missing: float  # the share of entries that are NaN
     wild: WildEntries
     refinement: Refinement | None

@@ -18,11 +18,17 @@ def strengths_and_overlaps(eigenvalues: Array, bulk: Bulk, kind: Kind) -> tuple[
     return bulk.mean / transform, np.clip(-transform * hilbert / derivative, 0.0, 1.0)
 
 
-def relative_error(components: Components, weights: Array | None = None) -> float:
-    """Σθ² + Σw² − 2ΣwθC over Σθ², for the components' own weights or others. With no component it is 0."""
-    if not components.strengths.any():
-        return 0.0
-    unit = np.abs(components.strengths).max()
-    strengths, weights = components.strengths / unit, (components.weights if weights is None else weights) / unit
-    error = np.sum(strengths**2 + weights**2 - 2 * weights * strengths * components.overlaps)
-    return max(float(error / np.sum(strengths**2)), 0.0)
+def expected_error(components: Components, weights: Array | None = None) -> float:
+    """The expected ‖X − X̂‖² over these components, with their own weights or others.
+
+    It is Σθ² + Σw² − 2ΣwθC, arranged so that nothing cancels when the overlaps are near 1.
+    """
+    strengths, overlaps = components.strengths, components.overlaps
+    excess = (components.weights if weights is None else weights) - strengths * overlaps
+    return float(np.sum(strengths**2 * (1 - overlaps**2) + excess**2))
+
+
+def relative_error(components: Components) -> float:
+    """The expected error over ‖X‖². With no component it is 0."""
+    power = float(np.sum(components.strengths**2))
+    return expected_error(components) / power if power else 0.0

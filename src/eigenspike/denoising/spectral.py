@@ -79,7 +79,7 @@ class _Problem:
                 if copies:
                     run.widen(run.width)
                     steps = run.steps // 2 if outliers.verdict != "exact" else 2
-            if self.diagonal is not None:
+            if self.diagonal is not None and self.survey.exact:
                 spectrum = match_moments(spectrum, self.diagonal.sum(), self.survey.row_squares.sum())
             fit = self._shrink(spectrum, outliers)
         return fit if settled else replace(fit, verdict="unresolved")
@@ -113,7 +113,9 @@ class _Problem:
         order = np.argsort(-np.abs(strengths), kind="stable")[: self.settings.rank]
         chosen, strengths, overlaps = chosen[order], strengths[order], overlaps[order]
         vectors = with_fixed_signs(spectrum.vectors(chosen))
-        components = Components(vectors, spectrum.values[chosen], strengths, strengths * overlaps, overlaps, p_values[chosen])
+        components = Components(
+            vectors, spectrum.values[chosen], strengths, strengths * overlaps, overlaps, p_values[chosen]
+        )
         return Spectral(components, bulk, outliers.kind, outliers.verdict, self.survey.quick, self.survey.largest)
 
 

@@ -36,7 +36,7 @@ class Implicit(Stored):
             raise ValueError(
                 "The operator is not symmetric: xᵀ(Yy) and yᵀ(Yx) differ for random x and y. Pass (Y + Y.T) / 2."
             )
-        return Survey(images[:, 0], images[:, 0], squares, float(np.sqrt(squares.max())), self)
+        return Survey(images[:, 0], images[:, 0], squares, float(np.sqrt(squares.max())), self, exact=False)
 
 
 class Distributed(Stored):

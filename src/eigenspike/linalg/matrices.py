@@ -1,6 +1,6 @@
 """Whatever a user calls a matrix, as an operator that has been checked."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ def to_dense(matrix: Any) -> Array:
     return stored.to_dense()
 
 
-def labels_of(matrix: Any) -> Sequence[Hashable] | None:
+def labels_of(matrix: Any) -> tuple[Hashable, ...] | None:
     return tuple(matrix.index) if _library(matrix) == "pandas" else None
 
 

@@ -33,6 +33,7 @@ class Survey:
     largest: float  # magnitude, off the diagonal
     quick: Operator  # the matrix, in the form that multiplies fastest
     quick_error: float = 0.0  # an estimate of ‖quick − Y‖
+    exact: bool = True  # False if the squares and the largest entry are only estimates
 
 
 class Stored(ABC):

@@ -1,0 +1,153 @@
+"""The best estimate of the whole matrix: the signal, plus the share of the residual that noise does not explain."""
+
+import numpy as np
+
+from eigenspike.arrays import Array, Mask
+from eigenspike.denoising.missing import Gappy
+from eigenspike.denoising.noise_level import sampling_ratio, spectral_noise, typical_square
+from eigenspike.denoising.records import Denoised
+from eigenspike.linalg.checks import probe
+from eigenspike.linalg.operator import LowRank
+from eigenspike.linalg.stored import Stored
+
+_ENTRIES_SAMPLED = 500_000
+# Counts are cleaned in this many groups of like expected value, each of at least so many counts.
+_GROUPS, _COUNTS_PER_GROUP = 16, 400
+
+
+def fitted_matrix(record: Denoised, matrix: Stored) -> Gappy:
+    """The entries of a matrix, which must be the one that was fitted."""
+    if matrix.n == record.n:
+        gappy = Gappy.of(matrix)
+        with np.errstate(all="ignore"):
+            differences = np.abs(gappy.values @ probe(matrix.n) - record.fingerprint)
+            # Single precision, or a trip through text with as many digits, leaves it the same matrix.
+            if (differences <= 1e-6 * np.linalg.norm(gappy.values, axis=1)).all() and gappy.missing == record.missing:
+                return gappy
+    raise ValueError(
+        "This is not the matrix that was fitted: its size, order or entries differ, or it has been changed since. "
+        "Pass the original, or denoise this one."
+    )
+
+
+def cleaned(record: Denoised, gappy: Gappy) -> Array:
+    """Rows with no data at all stay as they came: nothing is known of them."""
+    kept = record.scaling > 0
+    inside, matrix = np.ix_(kept, kept), gappy.part(kept)
+    signal = LowRank(record.components.vectors[kept], record.components.weights).to_dense()
+    clean = (_counts if record.kind == "counts" else _measurements)(record, matrix, signal)
+    places = np.cumsum(kept) - 1
+    rows, columns = places[record.wild.rows], places[record.wild.columns]
+    clean[rows, columns] = clean[columns, rows] = matrix.values[rows, columns]
+    if not kept.all():
+        whole = np.where(gappy.observed, gappy.values, 0.0)
+        unknown = ~kept & ~gappy.observed.diagonal()
+        whole[unknown, unknown] = np.median(clean.diagonal())
+        whole[inside] = clean
+        clean = whole
+    return _positive_definite(clean) if record.kind == "covariance" else clean
+
+
+def _measurements(record: Denoised, matrix: Gappy, signal: Array) -> Array:
+    scaling, seen = record.scaling[record.scaling > 0], matrix.observed.diagonal()
+    residual = (matrix.values - signal) * matrix.observed
+    diagonal = residual.diagonal() * scaling**2
+    rows, columns = _some_pairs(matrix.observed)
+    entries = residual[rows, columns] * scaling[rows] * scaling[columns]
+    share = _real_share(record, matrix, entries)
+    noise = (1 - share) * np.mean(entries**2) if len(entries) else 0.0
+    residual *= share
+    residual += signal
+    if record.kind == "covariance":
+        # A variance is measured well, and a correlation's is exact.
+        known = matrix.values.diagonal()
+    else:
+        # James and Stein's rule, for a diagonal whose noise has twice the variance of the other entries.
+        level, spread = (diagonal[seen].mean(), diagonal[seen].var()) if seen.any() else (0.0, 0.0)
+        trust = max(1 - 2 * noise / spread, 0.0) if spread else 0.0
+        constant = seen.all() and not np.ptp(matrix.values.diagonal())
+        known = signal.diagonal() + (level + trust * (diagonal - level)) / scaling**2
+        known = matrix.values.diagonal() if constant else known
+    np.fill_diagonal(residual, np.where(seen, known, signal.diagonal() + (diagonal[seen].mean() if seen.any() else 0)))
+    return np.asarray(residual)
+
+
+def _real_share(record: Denoised, matrix: Gappy, entries: Array) -> float:
+    """The share of the residual's variance that is not noise, which is also its best linear weight."""
+    bulk, n = record.bulk, len(matrix.values)
+    if record.verdict in ("exact", "small") or not bulk.variance or not entries.any():
+        return 1.0
+    complete = matrix.observed.all()
+    if record.kind == "covariance" and complete:
+        noise = min(spectral_noise(bulk, True), sampling_ratio(matrix.values) * bulk.mean**2) / bulk.variance
+    else:
+        # With a sharp edge and Gaussian entries, a bulk of any shape is noise by the model. Otherwise both must allow it.
+        bounds = spectral_noise(bulk, False) / bulk.variance, typical_square(entries) / np.mean(entries**2)
+        noise = max(bounds) if record.verdict == "clear" and record.kind == "additive" else min(bounds)
+    # Gaps make real structure look like noise, in proportion to their share.
+    share = (1 - noise) / matrix.observed.mean()
+    # The bounds rest on about √n eigenvalues each, so a smaller share than this cannot be told from none.
+    return min(share, 1.0) if share > 2 / np.sqrt(n) or (record.verdict != "clear" and share > 0) else 0.0
+
+
+def _counts(record: Denoised, matrix: Gappy, signal: Array) -> Array:
+    """A count's noise variance is its mean, so Stein's estimate of the best share needs no other assumption."""
+    counts, binary = matrix.values, matrix.values.max() <= 1
+    signal = np.clip(signal, 0, 1 if binary else None, out=signal)
+    pairs = np.nonzero(np.tril(matrix.observed, -1))
+    expected, seen = signal[pairs], counts[pairs]
+    squares = (seen - expected) ** 2
+    if binary:
+        # One 0/1 matrix cannot show its own noise. Where the model fails, keep half: neither extreme then costs much.
+        shares = np.full(len(seen), 0.0 if record.verdict == "clear" else 0.5)
+    else:
+        working = record.components.vectors[record.scaling > 0] * record.scaling[record.scaling > 0, None]
+        unfitted = np.maximum(
+            1 - (working / np.linalg.norm(working, axis=0)) ** 2 @ (record.components.weights != 0), 0
+        )
+        noise = seen * unfitted[pairs[0]] * unfitted[pairs[1]]
+        # Counts that vary far less than Poisson's do are not draws at all, and are left as they are.
+        shares = _shares_by_group(expected, seen, squares, noise) if 2 * squares.sum() > noise.sum() else 1.0
+    signal[pairs] = signal[pairs[::-1]] = expected + shares * (seen - expected)
+    if record.verdict != "clear" or not counts.diagonal().any():
+        np.fill_diagonal(signal, np.where(matrix.observed.diagonal(), counts.diagonal(), signal.diagonal()))
+    return signal
+
+
+def _shares_by_group(expected: Array, seen: Array, squares: Array, noise: Array) -> Array:
+    groups = int(np.clip(min(seen.sum(), len(seen)) // _COUNTS_PER_GROUP, 1, _GROUPS))
+    positive = expected[seen > 0]
+    members = np.searchsorted(np.quantile(positive, np.arange(1, groups) / groups), expected)
+    total, explained = (np.bincount(members, values) for values in (squares, noise))
+    return np.asarray(np.maximum(1 - explained / np.where(total > 0, total, 1), 0)[members])
+
+
+def _some_pairs(observed: Mask) -> tuple[np.ndarray, np.ndarray]:
+    n = len(observed)
+    if n * n <= 2 * _ENTRIES_SAMPLED:
+        rows, columns = np.tril_indices(n, -1)
+    else:
+        rows, columns = np.random.default_rng(0).integers(n, size=(2, _ENTRIES_SAMPLED))
+    usable = observed[rows, columns] & (rows != columns)
+    return rows[usable], columns[usable]
+
+
+def _positive_definite(covariance: Array) -> Array:
+    """Lift any eigenvalue of the correlation that is not safely positive, and keep the variances."""
+    variances = covariance.diagonal()
+    variances = np.where(variances > 0, variances, 1e-12 * variances.max())
+    if not variances.any():
+        return covariance
+    scales = np.sqrt(np.outer(variances, variances))
+    correlation, floor = covariance / scales, 1e-8
+    np.fill_diagonal(correlation, 1 - floor)
+    try:
+        np.linalg.cholesky(correlation)
+    except np.linalg.LinAlgError:
+        np.fill_diagonal(correlation, 1)
+        values, vectors = np.linalg.eigh(correlation)
+        # A negative eigenvalue shows how large the errors are, and nothing smaller can be trusted.
+        lifted = LowRank(vectors, np.maximum(values, max(-values[0], floor))).to_dense()
+        covariance = lifted * scales / np.sqrt(np.outer(lifted.diagonal(), lifted.diagonal()))
+    np.fill_diagonal(covariance, variances)
+    return covariance

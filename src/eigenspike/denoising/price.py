@@ -1,0 +1,56 @@
+"""What the usual guesses would cost on a fitted matrix, from the fit's own strengths and overlaps."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eigenspike.arrays import Array
+from eigenspike.denoising.records import Denoised
+from eigenspike.denoising.shrinkage import expected_error
+from eigenspike.laws import Empirical, Semicircle
+from eigenspike.model import Model
+
+
+def errors_of_guesses(record: Denoised) -> dict[str, float]:
+    """The expected ‖X − X̂‖², over the components found, of this fit and of each alternative."""
+    own, bulk = record.components, record.bulk
+    found = own.weights != 0
+    plain = own if record.refinement is None else replace(own, overlaps=record.refinement.spectral_overlaps)
+    best = plain.strengths * plain.overlaps
+    # Eigenvalues are on the bulk's scale; this takes a weight there to the input's units.
+    units = 1 / np.maximum(np.sum((own.vectors * record.scaling[:, None]) ** 2, axis=0), np.finfo(float).tiny)
+    radius = max(bulk.upper_edge - bulk.mean, bulk.mean - bulk.lower_edge)
+    extra = (radius * np.mean(record.scaling[record.scaling > 0] ** -2)) ** 2
+    errors = {"this fit": expected_error(own)}
+    if record.refinement is not None and record.refinement.refined.any():
+        errors["spectral shrinkage"] = expected_error(plain, best)
+    errors["truncation"] = expected_error(plain, own.eigenvalues * units)
+    errors["Gaussian noise assumed"] = expected_error(plain, _gaussian_weights(record) * units * found)
+    if found.any():
+        errors["rank one too low"] = expected_error(own, own.weights * (np.cumsum(found) < found.sum()))
+    errors["rank one too high"] = expected_error(own) + float(extra)
+    return errors
+
+
+def _gaussian_weights(record: Denoised) -> Array:
+    """The shrinkage of one who takes the bulk for a semicircle with the same mean and variance."""
+    bulk, eigenvalues = record.bulk, record.components.eigenvalues
+    if not bulk.variance:
+        return eigenvalues - bulk.mean
+    law, weights = Semicircle(bulk.mean, bulk.variance), np.zeros(len(eigenvalues))
+    outside = (eigenvalues < law.edges[0]) | (eigenvalues > law.edges[1])
+    weights[outside] = -law.hilbert(eigenvalues[outside]) / law.hilbert_derivative(eigenvalues[outside])
+    return weights
+
+
+def as_model(record: Denoised) -> Model:
+    """The fitted strengths as powers at snr=1, in noise whose law is the bulk's."""
+    if record.kind != "additive":
+        raise ValueError(
+            f"A Model has additive noise, and this fit's kind is {record.kind!r}. Use fit.price() for the cost of "
+            "wrong assumptions here, or denoise with kind='additive' if that describes the matrix."
+        )
+    strengths = record.components.strengths[record.components.strengths != 0]
+    if not len(strengths):
+        raise ValueError("This fit found no component, and a Model needs one. Build es.Model with powers of your own.")
+    return Model(powers=strengths.tolist(), snr=1, noise=Empirical(record.bulk.nodes, record.bulk.masses))
