@@ -1,9 +1,8 @@
 """The estimators. Each is a module with an algorithm, `estimate`, and that algorithm's limit, `predict`."""
 
-from dataclasses import replace
 from functools import cache
 from importlib import import_module
-from inspect import Parameter, signature
+from inspect import signature
 from types import ModuleType
 from typing import Any
 
@@ -43,9 +42,7 @@ def predict(truth: Model, assumed: Model | None = None, method: str = "bayes", *
     prediction: Prediction = module.predict(truth, assumed, **options)
     matched = assumed == truth and options.get("denoiser") is None
     baseline = prediction if matched else _baseline(module, truth, options)
-    if baseline is None:
-        return prediction
-    return replace(prediction, baseline=replace(baseline, price=0.0), price=prediction.mse - baseline.mse)
+    return prediction if baseline is None else prediction.priced(baseline.priced(None))
 
 
 def estimate(matrix: Any, assumed: Model, method: str = "bayes", *, rng: Seed = 0, **options: Any) -> Estimate:
@@ -67,14 +64,16 @@ def require_models(**models: object) -> None:
             raise ValueError(f"{name} is a {type(model).__name__}. Pass a model, such as Model(powers=[1], snr=4).")
 
 
+def option_names(method: str, verb: str = "estimate") -> list[str]:
+    """The options of a method's `predict` or `estimate`."""
+    return [name for name in list(signature(getattr(method_module(method), verb)).parameters)[2:] if name != "rng"]
+
+
 def require_options(method: str, verb: str, options: dict[str, Any]) -> None:
     """Refuse an option that the method's `predict` or `estimate` does not take."""
     if not options:
         return
-    parameters = list(signature(getattr(method_module(method), verb)).parameters.values())[2:]
-    if any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters):
-        return
-    known = [parameter.name for parameter in parameters if parameter.name != "rng"]
+    known = option_names(method, verb)
     if unknown := [name for name in options if name not in known]:
         remedy = f"Its options are {', '.join(known)}." if known else "It has none: leave it out."
         raise ValueError(f"The method {method!r} has no option {unknown[0]!r}. {remedy}")
