@@ -1,0 +1,128 @@
+"""Experiments at a finite n, with exactly the law of the dense experiment and without its matrix."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import sqrt
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eigenspike.arrays import Array, Seed
+from eigenspike.methods import predict
+from eigenspike.methods.results import Prediction
+from eigenspike.model import Model
+from eigenspike.simulation.routes import plan
+from eigenspike.simulation.trials import Experiment, Outcome
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """The trials of an experiment, their means and standard errors, and the prediction beside them."""
+
+    experiment: Experiment
+    route: str
+    """How the trials were run: "eigenpairs", "resolvent", "spectrum", "lazy Haar" or "dense"."""
+    outcomes: Sequence[Outcome]
+
+    @property
+    def mse(self) -> float:
+        return float(self._table[:, 0].mean())
+
+    @property
+    def mse_stderr(self) -> float:
+        return float(self._errors[0])
+
+    @property
+    def overlaps(self) -> Array:
+        """For each assumed component, its mean squared cosine with the true one, or with the span of its ties."""
+        return np.asarray(self._table[:, 1:].mean(axis=0))
+
+    @property
+    def overlaps_stderr(self) -> Array:
+        return self._errors[1:]
+
+    @cached_property
+    def trials(self) -> "pd.DataFrame":
+        """A row for each trial: `mse`, `overlap_1` and so on, `converged` and `diverged`."""
+        import pandas as pd
+
+        table = pd.DataFrame(self._table, columns=["mse", *overlap_columns(self.experiment.assumed.rank)], copy=True)
+        flags = {name: [getattr(outcome, name) for outcome in self.outcomes] for name in ("converged", "diverged")}
+        return table.assign(**flags).rename_axis("trial")
+
+    @cached_property
+    def prediction(self) -> Prediction | None:
+        """The limit as n grows, worked out on first use. It is None where no theory applies, and `predict` says why."""
+        experiment = self.experiment
+        try:
+            return predict(experiment.truth, experiment.assumed, experiment.method, **experiment.options)
+        except ValueError:
+            return None
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("route", "mse", "mse_stderr", "overlaps", "overlaps_stderr", "trials")
+        values = {"method": self.experiment.method, "n": self.experiment.n} | {key: getattr(self, key) for key in names}
+        return values | {"prediction": self.prediction and self.prediction.to_dict()}
+
+    def __repr__(self) -> str:
+        means = zip([self.mse, *self.overlaps], self._errors, strict=True)
+        mse, *overlaps = (f"{mean:.4g} ± {error:.2g}" for mean, error in means)
+        return (
+            f"Simulation(method={self.experiment.method!r}, route={self.route!r}, n={self.experiment.n}, "
+            f"trials={len(self.outcomes)}, mse={mse}, overlaps=[{', '.join(overlaps)}], prediction={self.prediction})"
+        )
+
+    @cached_property
+    def _table(self) -> Array:
+        return np.array([[outcome.mse, *outcome.overlaps] for outcome in self.outcomes])
+
+    @property
+    def _errors(self) -> Array:
+        """One trial has no spread to measure."""
+        count, columns = self._table.shape
+        return self._table.std(axis=0, ddof=1) / sqrt(count) if count > 1 else np.full(columns, np.nan)
+
+
+def simulate(
+    truth: Model,
+    assumed: Model | None = None,
+    method: str = "bayes",
+    *,
+    n: int,
+    trials: int = 20,
+    rng: Seed = 0,
+    dense: bool = False,
+    **options: Any,
+) -> Simulation:
+    """Measure a method on `trials` matrices of size n drawn from `truth`, when it is built for `assumed`.
+
+    `method` and `options` are as for `predict` and `estimate`. The trials take the cheapest route that has exactly the
+    dense experiment's law; `dense=True` forms the matrices instead. More trials from one seed begin with the same ones.
+    """
+    experiment = Experiment(truth, truth if assumed is None else assumed, method, n, options)
+    route, seed = plan(experiment, trials, dense), draw_seed(rng)
+    outcomes, reported = [], monotonic()
+    for trial in range(trials):
+        outcomes.append(route.trial(experiment, np.random.default_rng([seed, trial])))
+        if monotonic() > reported + 2:
+            logging.getLogger("eigenspike").info("Simulated %d of %d trials", trial + 1, trials)
+            reported = monotonic()
+    return Simulation(experiment, route.name, outcomes)
+
+
+def draw_seed(rng: Seed) -> int:
+    """One number from which independent streams branch, whatever their order."""
+    try:
+        return int(np.random.default_rng(rng).integers(2**63))
+    except (TypeError, ValueError):
+        raise ValueError(f"The seed is {rng!r}. Pass a whole number from 0, or a NumPy generator.") from None
+
+
+def overlap_columns(rank: int) -> list[str]:
+    return [f"overlap_{component + 1}" for component in range(rank)]
