@@ -67,7 +67,7 @@ class Model:
     @property
     def strengths(self) -> Array:
         """√snr times each power: the signal's eigenvalues on the scale of the noise."""
-        return sqrt(self.snr) * np.array(self.powers)
+        return np.array([sqrt(self.snr) * power for power in self.powers])
 
     def require_size(self, n: int) -> None:
         """Refuse a size that cannot hold this many components."""

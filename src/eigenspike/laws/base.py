@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import isfinite
 from typing import Any
 
@@ -13,6 +13,9 @@ from eigenspike.arrays import Array, Seed
 from eigenspike.laws.cumulants import cumulants_of_measure
 from eigenspike.laws.inversion import Complex, Edge, Inverse
 from eigenspike.laws.panels import Panels
+
+# A prediction, its baseline and its neighbours in a sweep ask for the same points.
+_inverted = lru_cache(maxsize=1024)(Edge.invert)
 
 
 class Law(ABC):
@@ -76,7 +79,7 @@ class Law(ABC):
 
     def invert(self, h: float) -> Inverse:
         """All that theory needs at the point where H is h, for one non-zero h that the caller knows to be in range."""
-        return self._sides[h > 0].invert(abs(h))
+        return _inverted(self._sides[int(h > 0)], abs(float(h)))
 
     def free_cumulants(self, order: int) -> Array:
         """κ₁, κ₂, … up to that order: the Taylor coefficients of R."""

@@ -52,7 +52,7 @@ class Panels:
         self.tails = Tail(density, lower, -1, sliver), Tail(density, upper, 1, sliver)
         self.starts, self.ends, values = _resolve(density, np.unique(breaks))
         self.centres, self.radii = (self.starts + self.ends) / 2, (self.ends - self.starts) / 2
-        total = self.radii @ values @ WEIGHTS + sum(tail.masses()[1].sum() for tail in self.tails)
+        total = float(self.radii @ values @ WEIGHTS + sum(tail.masses()[1].sum() for tail in self.tails))
         for tail in self.tails:
             tail.height /= total
         self.coefficients = values @ TO_LEGENDRE / total

@@ -12,7 +12,8 @@ def tied_spans(truth: Model, assumed: Model) -> Mask:
     """A row for each assumed component, marking its true partner and those tied with it. Without one, it is empty."""
     powers = np.array(truth.powers)
     targets = [np.nan if place is None else powers[place] for place in partners(truth.powers, assumed.powers)]
-    return np.isclose(np.array(targets)[:, None], powers, rtol=1e-12, atol=0)
+    spans: Mask = np.isclose(np.array(targets)[:, None], powers, rtol=1e-12, atol=0)
+    return spans
 
 
 def measured_overlaps(estimate: LowRank, vectors: Array, truth: Model, assumed: Model) -> Array:

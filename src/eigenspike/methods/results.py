@@ -1,7 +1,7 @@
 """What every method returns. A method with more to report subclasses these, and adds fields."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,6 +29,12 @@ class Prediction:
     """The prediction for one who knows the truth."""
     price: float | None = None
     """The mse, less the baseline's."""
+
+    def priced(self, baseline: "Prediction | None") -> Self:
+        """A copy with this baseline, or with none and a price of zero. It is several times quicker than `replace`."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), baseline=baseline, price=self.mse - (baseline or self).mse)
+        return copy
 
     def to_dict(self) -> dict[str, Any]:
         """Every field by name, with the baseline nested."""

@@ -1,7 +1,6 @@
 """Where a spike puts its eigenvalue, and how much of it the eigenvector holds (Benaych-Georges and Nadakuditi)."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from math import sqrt
 from typing import NamedTuple
 
@@ -20,7 +19,8 @@ class Outlier(NamedTuple):
 
 def stands_out(law: Law, strength: float) -> bool:
     """Whether a spike of this signed strength makes an outlier."""
-    return strength != 0 and strength * law.edge_hilberts[strength > 0] > 1
+    lowest, highest = law.edge_hilberts
+    return strength != 0 and strength * (highest if strength > 0 else lowest) > 1
 
 
 def bulk_edge(law: Law, upper: bool) -> Outlier:
@@ -28,14 +28,13 @@ def bulk_edge(law: Law, upper: bool) -> Outlier:
     return Outlier(law.edges[upper], law.edge_hilberts[upper], 0.0)
 
 
-@lru_cache(maxsize=1024)
 def outlier(law: Law, strength: float) -> Outlier:
     """The eigenpair that a spike of this signed strength makes in noise of this law."""
     if not stands_out(law, strength):
         return bulk_edge(law, bool(strength >= 0))
     strength = float(strength)
-    inverse = law.invert(1 / strength)
-    return Outlier(strength + inverse.r, 1 / strength, max(inverse.overlap, 0.0))
+    r, overlap, _ = law.invert(1 / strength)
+    return Outlier(strength + r, 1 / strength, overlap if overlap > 0 else 0.0)
 
 
 def outliers(model: Model) -> list[Outlier]:

@@ -12,7 +12,7 @@ from eigenspike.laws import Semicircle
 from eigenspike.limits import require_memory
 from eigenspike.linalg.operator import LowRank
 from eigenspike.methods import spectral
-from eigenspike.methods.bayes.weights import SWEEPS, TOLERANCE, components_first, posterior_weights
+from eigenspike.methods.bayes.weights import TOLERANCE, components_first, posterior_weights
 from eigenspike.methods.results import Estimate
 from eigenspike.methods.shrinkage import ShrinkagePrediction, shrinkage_prediction
 from eigenspike.model import Model
@@ -34,7 +34,9 @@ def require_posterior(assumed: Model) -> None:
         )
 
 
-def predict(truth: Model, assumed: Model, *, tolerance: float = TOLERANCE, sweeps: int = SWEEPS) -> ShrinkagePrediction:
+def predict(
+    truth: Model, assumed: Model, *, tolerance: float = TOLERANCE, sweeps: int | None = None
+) -> ShrinkagePrediction:
     """The rank paper's Theorems 8, 12 and 13 and the noise paper's Theorem 1. The options do not move it."""
     require_posterior(assumed)
     pairs = extreme_pairs(truth, assumed)
@@ -55,18 +57,17 @@ def baseline(truth: Model, **_: Any) -> ShrinkagePrediction:
 
 
 def estimate(
-    matrix: Any, assumed: Model, *, rng: np.random.Generator, tolerance: float = TOLERANCE, sweeps: int = SWEEPS
+    matrix: Any, assumed: Model, *, rng: np.random.Generator, tolerance: float = TOLERANCE, sweeps: int | None = None
 ) -> Estimate:
     """The posterior mean at this n: exact at rank one, and sampled above it."""
-    from eigenspike.linalg.matrices import to_dense
+    from eigenspike.linalg.matrices import as_stored, to_dense
 
     require_posterior(assumed)
-    if n := getattr(matrix, "n", None) or max(getattr(matrix, "shape", ()), default=0):
-        remedy = 'Use "spectral" or "amp", which need only products with the matrix.'
-        require_memory(32.0 * n * n, f"Finding all {n:,} eigenvectors for the posterior mean", remedy)
-    dense = to_dense(matrix)
-    assumed.require_size(len(dense))
-    eigenvalues, vectors = np.linalg.eigh(dense)
+    n = as_stored(matrix).n
+    assumed.require_size(n)
+    remedy = 'Use "spectral" or "amp", which need only products with the matrix.'
+    require_memory(32.0 * n * n, f"Finding all {n:,} eigenvectors for the posterior mean", remedy)
+    eigenvalues, vectors = np.linalg.eigh(to_dense(matrix))
     order = components_first(eigenvalues, assumed)
     posterior = posterior_weights(eigenvalues[order], assumed, rng, tolerance=tolerance, sweeps=sweeps)
     return Estimate(

@@ -21,7 +21,7 @@ from eigenspike.priors import Gaussian
 
 # The trapezoid rule on a hyperbola through the saddle point; its other half is the mirror image. It is good to about
 # 1e-8 whether the integrand is nearly Gaussian or ruled by one branch point.
-_STEPS = 0.15 * np.arange(36)
+_STEPS = np.arange(42) / 8
 
 
 def rank_one_weights(eigenvalues: Array, assumed: Model) -> Array:

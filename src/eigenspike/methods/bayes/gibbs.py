@@ -21,21 +21,20 @@ def run_sweeps(
     strengths: Array,
     powers: Array,
     gaussian: bool,
-    hubs: Indices,
+    turns: Indices,
     rng: Generator,
     weights: Array,
     trace: Array,
 ) -> None:
     """Advance the frame and radii in place, adding each sweep's weights to `weights` and filling `trace`.
 
-    Each row is turned against a hub, one of the rows where components condense. Random pairs of rows would take of the
-    order of n sweeps to move that mass.
+    Each line of `turns` is a row of the frame, and the first and number of the hubs that it may be turned against.
     """
     n, rank = frame.shape
     couplings, energies = strengths * radii, np.empty(rank)
     for sweep in range(len(trace)):
-        for row in range(n):
-            hub = hubs[int(rng.random() * len(hubs))]
+        for turn in range(len(turns)):
+            row, hub = turns[turn, 0], turns[turn, 1] + int(rng.random() * turns[turn, 2])
             if hub != row:
                 _turn(frame, row, hub, couplings, n / 2 * (spectrum[row] - spectrum[hub]), rng)
         for column in range(rank):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenspike.arrays import Array
+from eigenspike.arrays import Array, Indices
 from eigenspike.model import Model
 from eigenspike.priors import Gaussian, Spherical
 
@@ -36,19 +36,36 @@ class _Chain:
         self.strengths, self.powers = assumed.strengths / deviation, np.array(assumed.powers)
         self.gaussian, self.rng = isinstance(assumed.prior, Gaussian), rng
         self.frame, self.radii = np.ascontiguousarray(Spherical().sample(n, assumed.rank, rng)), np.ones(assumed.rank)
-        top, bottom = 2 * int((self.powers >= 0).sum()), 2 * int((self.powers < 0).sum())
-        self.hubs = np.r_[: min(top, n), max(n - bottom, 0) : n].astype(np.intp)
+        self.turns = _schedule(n, self.powers, rng)
 
     def run(self, sweeps: int) -> tuple[Array, Array]:
         """The mean weights over some sweeps, and the log-likelihood per row after each."""
         from eigenspike.methods.bayes.gibbs import run_sweeps
 
         weights, trace = np.zeros(len(self.spectrum)), np.empty(sweeps)
-        model = self.spectrum, self.strengths, self.powers, self.gaussian, self.hubs
+        model = self.spectrum, self.strengths, self.powers, self.gaussian, self.turns
         # Compiled code cannot be interrupted, so it is entered for a fraction of a second at a time.
         for part in np.array_split(trace, 1 + sweeps * self.frame.size // 10**7):
             run_sweeps(self.frame, self.radii, *model, self.rng, weights, part)
         return weights / sweeps, trace
+
+
+def _schedule(n: int, powers: Array, rng: np.random.Generator) -> Indices:
+    """A sweep's rotations: a row, and the first and number of the hubs, one of which it is turned against.
+
+    The hubs are the rows at an end of the spectrum, where components condense; random pairs of rows would take of the
+    order of n sweeps to move that mass. Every row has a turn. The rows nearest the hubs trade the most mass with
+    them, so they have more: half as many again in all, spread evenly over the logarithm of their place.
+    """
+    parts = []
+    for upper, count in ((True, int((powers >= 0).sum())), (False, int((powers < 0).sum()))):
+        if count:
+            hubs = min(count + 1, n)
+            places = np.r_[np.arange(n), np.geomspace(1, n, n // 2, endpoint=False).astype(int) - 1]
+            rng.shuffle(places)
+            rows, first = (places, 0) if upper else (n - 1 - places, n - hubs)
+            parts.append(np.column_stack(np.broadcast_arrays(rows, first, hubs)))
+    return np.concatenate(parts).astype(np.intp)
 
 
 def sampled_weights(

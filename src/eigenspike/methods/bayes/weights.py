@@ -11,18 +11,23 @@ from eigenspike.methods.bayes.sampler import PosteriorWeights, sampled_weights
 from eigenspike.model import Model
 
 TOLERANCE = 0.005
-SWEEPS = 4096
 
 
 def posterior_weights(
-    eigenvalues: Array, assumed: Model, rng: np.random.Generator, tolerance: float = TOLERANCE, sweeps: int = SWEEPS
+    eigenvalues: Array,
+    assumed: Model,
+    rng: np.random.Generator,
+    tolerance: float = TOLERANCE,
+    sweeps: int | None = None,
 ) -> PosteriorWeights:
     """The weight on the eigenvector of each of Y's eigenvalues, which may come in any order.
 
     Above rank one, sampling goes on until the Monte Carlo error is within `tolerance` of the size of a posterior draw,
-    or each chain has made `sweeps` sweeps.
+    or each chain has made `sweeps` sweeps: by default 4,096, or more for a small matrix.
     """
     require_number(tolerance, "The tolerance", lambda t: t > 0, "a small positive fraction, such as 0.005")
+    if sweeps is None:
+        sweeps = max(4096, 2**22 // len(eigenvalues))
     if not isinstance(sweeps, Integral) or sweeps < 4:
         raise ValueError(f"sweeps is {sweeps!r}. Pass a whole number, at least 4.")
     if assumed.rank == 1:
