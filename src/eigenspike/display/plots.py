@@ -1,4 +1,4 @@
-"""Pictures of a fit. Each is drawn on the axes or figure given, or else on a new pyplot figure, and returns the figure."""
+"""Pictures of a fit. Each returns its figure: that of the axes given, or else a new one from pyplot."""
 
 from math import ceil, sqrt
 from typing import Any

@@ -19,7 +19,7 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
 }
-_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_EITHER = re.compile(r"[-+−(]?[1-9]\d{0,2}[.,]\d{3}\)?")
 
 
 class Row(NamedTuple):
@@ -33,6 +33,8 @@ class Row(NamedTuple):
 def number(cell: str, decimal: Decimal) -> float | None:
     """A cell's value: NaN if it is missing, and None if it is a word."""
     text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    if text.startswith("(") and text.endswith(")"):  # as accountants write a negative
+        text = "-" + text[1:-1]
     if _GROUPED[decimal].fullmatch(text):
         text = re.sub(f"[^-0-9{decimal}]", "", text)
     text = _SPELLINGS.get(text, text)
@@ -46,6 +48,11 @@ def number(cell: str, decimal: Decimal) -> float | None:
 
 def is_word(cell: str) -> bool:
     return number(cell, ".") is None and number(cell, ",") is None
+
+
+def is_whole(cell: str) -> bool:
+    value = number(cell, ".")
+    return value is not None and value >= 0 and value.is_integer()
 
 
 def is_missing(cell: str) -> bool:
@@ -67,16 +74,17 @@ def numbers(cells: Sequence[str], decimal: Decimal, line: int, column: int = 1) 
     return np.array(values, dtype=float)
 
 
-def decimal_mark(head: Sequence[Row]) -> Decimal:
-    """The mark that the first rows use. 1,234 alone could be either, and is not guessed."""
+def decimal_mark(head: Sequence[Row], separator: str = "") -> Decimal:
+    """The mark that the first rows use. 1,234 alone is not guessed, nor 1.234 between semicolons."""
     cells = [(row.line, cell.strip()) for row in head for cell in row.cells[1:100] or row.cells]
     marked = [(line, cell) for line, cell in cells if cell != "." and {".", ","} & set(cell) and not is_word(cell)]
-    votes = [number(cell, ".") is None for _, cell in marked if not _EITHER.fullmatch(cell.replace("−", "-"))]
+    votes = [number(cell, ".") is None for _, cell in marked if not _EITHER.fullmatch(cell)]
     if votes:
         return "," if 2 * sum(votes) > len(votes) else "."
     for line, cell in marked:
-        if "," in cell:
+        if "," in cell or separator == ";":
             raise ValueError(
-                f"{cell!r} in line {line} could have a decimal or a thousands comma. Pass --decimal , or ."
+                f"the mark in {cell!r}, in line {line}, could be a decimal or a thousands mark. "
+                "Pass --decimal with the file's decimal mark."
             )
     return "."

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from eigenspike.arrays import Array
 from eigenspike.denoising.records import Labelled, Labels
-from eigenspike.files.cells import Row, is_missing, is_word, number, numbers
+from eigenspike.files.cells import Row, is_missing, is_whole, is_word, number, numbers
 from eigenspike.files.labels import as_text, from_cells
 from eigenspike.files.options import Decimal, Options
 from eigenspike.limits import require_rows
@@ -42,11 +42,15 @@ def find_columns(head: list[Row], options: Options, certain: bool = False) -> Co
         return None
     certain = certain or options.layout != "auto"
     rows = [Row(row.line, _trimmed(row.cells)) for row in head if _trimmed(row.cells)]
+    if not certain and len(rows) == 3 and not rows[0].cells[0] and len(rows[0].cells) == 3:
+        return None  # a 2 × 2 matrix with labels
     for row, below in pairwise(rows):
         if options.header is not False and (named := _named_columns(row.cells)) and not _repeats_below(row, rows):
             body = rows[rows.index(below) :]
             if certain or _are_nodes(body, *named[:2]):
                 return _columns(body, len(row.cells), *named)
+    if len(rows) == 1 and options.header is not False and _named_columns(rows[0].cells):
+        raise ValueError("it has a header and no edges.")
     rows = [row for row in rows if not _is_comment(row.cells)]
     widths = [len(row.cells) for row in rows[len(rows) // 2 :]]
     width = max(widths, key=widths.count, default=0)
@@ -116,11 +120,10 @@ def _repeats_below(header: Row, rows: list[Row]) -> bool:
 
 
 def _is_small_matrix(rows: list[Row], width: int) -> bool:
-    """Whether so few rows are better read as a matrix of up to 3 × 3."""
-    body = [row for row in rows if not any(map(is_word, row.cells[1:])) and len(row.cells) > 1]
-    if body and all(is_word(row.cells[0]) for row in body):
-        return len(body) == width - 1
-    return len(body) == width or [len(row.cells) for row in rows] == list(range(1, len(rows) + 1))
+    """Whether so few rows are better read as a matrix of up to 3 × 3, or as its triangle."""
+    numeric = [not any(map(is_word, row.cells)) for row in rows]
+    triangle = [len(row.cells) for row in rows] == list(range(1, len(rows) + 1))
+    return triangle or (sum(numeric) == width and all(numeric[-width:]))
 
 
 def _is_header(rows: list[Row]) -> bool:
@@ -130,17 +133,12 @@ def _is_header(rows: list[Row]) -> bool:
     return bool(numeric) and all(map(is_word, rows[0].cells))
 
 
-def _is_whole(cell: str) -> bool:
-    value = number(cell, ".")
-    return value is not None and value >= 0 and value.is_integer()
-
-
 def _are_nodes(rows: list[Row], source: int, target: int) -> bool:
     """Nodes are whole numbers, or names in both columns; dates beside counts, or measurements, are not."""
     ends = [[cell for row in rows for cell in row.cells[i : i + 1]] for i in (source, target)]
     named = [2 * sum(map(is_word, cells)) > len(cells) for cells in ends]
     return (
-        all(is_word(cell) or is_missing(cell) or _is_whole(cell) for cell in ends[0] + ends[1]) and named[0] == named[1]
+        all(is_word(cell) or is_missing(cell) or is_whole(cell) for cell in ends[0] + ends[1]) and named[0] == named[1]
     )
 
 
@@ -148,7 +146,7 @@ def _columns(rows: list[Row], width: int, source: int, target: int, weight: int 
     if weight is not None and all(is_word(cell) for row in rows for cell in row.cells[weight : weight + 1]):
         weight = None  # a kind of edge, such as Gephi's Type
     ends = [row.cells[i] for row in rows for i in (source, target) if i < len(row.cells)]
-    return Columns(rows[0].line, width, source, target, weight, 2 * sum(map(_is_whole, ends)) > len(ends))
+    return Columns(rows[0].line, width, source, target, weight, 2 * sum(map(is_whole, ends)) > len(ends))
 
 
 def _in_bulk(frame: Callable[..., Any], columns: Columns, numbered: bool) -> tuple[Any, Array] | None:
@@ -172,7 +170,7 @@ def _row_by_row(rows: Iterable[Row], columns: Columns, decimal: Decimal, numbere
             count = sum(map(bool, cells))
             raise ValueError(f"line {line} is ragged: it has {count} cells where an edge has {columns.width}.")
         pair = cells[columns.source], cells[columns.target]
-        if numbered and not (_is_whole(pair[0]) and _is_whole(pair[1])):
+        if numbered and not (is_whole(pair[0]) and is_whole(pair[1])):
             raise ValueError(
                 f"line {line} joins {pair[0][:60]!r} and {pair[1][:60]!r}, where the other nodes are whole numbers. "
                 "Correct it, or pass --layout named-edges."

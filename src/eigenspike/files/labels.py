@@ -1,6 +1,7 @@
 """Labels as they are written in a file, and read back."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Sequence
 
 from eigenspike.denoising.records import Labels
@@ -30,7 +31,7 @@ def to_cell(label: Hashable) -> str | int:
 
 def from_cells(cells: Sequence[str]) -> list[Hashable]:
     """Undo `to_cell`. Labels that are all whole numbers become integers."""
-    texts = [cell.strip() for cell in cells]
+    texts = [unicodedata.normalize("NFC", cell).strip() for cell in cells]
     if all(map(is_integer, texts)):
         return list(map(int, texts))
     return [text[1:] if text.startswith("'") and _FORMULA.match(text) else text for text in texts]

@@ -1,24 +1,56 @@
-"""MATLAB's .mat files, up to version 7."""
+"""MATLAB's .mat files, up to version 7.
 
+One wrong byte can crash SciPy's reader, and the interpreter with it. So it runs in a process of its own, this module
+as a script, which hands the matrix back as an .npz.
+"""
+
+import os
+import subprocess
+import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from scipy.io.matlab import loadmat, matfile_version, whosmat
+import numpy as np
 
 from eigenspike.denoising.records import Labelled
+from eigenspike.files.numpy_files import read_npz
 from eigenspike.files.options import Options
 from eigenspike.files.sources import choose, require_shape
 
+_REFUSED = 65  # the script's exit code when its output is a message for the user
+
 
 def read_mat(path: Path, options: Options) -> Labelled:
-    with path.open("rb") as file:
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "PYTHONIOENCODING": "utf-8"}
+    with TemporaryDirectory() as folder:
+        converted = Path(folder, "matrix.npz")
+        command = [sys.executable, "-P", "-m", __name__, str(path), str(converted), options.key or ""]
+        child = subprocess.run(command, env=environment, capture_output=True, encoding="utf-8", check=False)
+        if child.returncode == _REFUSED:
+            raise ValueError(child.stdout.strip())
+        if child.returncode:
+            raise RuntimeError(child.stderr.strip().rpartition("\n")[2] or "SciPy's reader crashed")
+        return read_npz(converted, replace(options, key=None))
+
+
+def _convert(path: str, converted: str, key: str) -> None:
+    from scipy.io.matlab import loadmat, matfile_version, whosmat
+    from scipy.sparse import issparse, save_npz
+
+    with Path(path).open("rb") as file:
         if matfile_version(file)[0] == 2:
             raise ValueError("it is a MATLAB 7.3 file, which is HDF5. In MATLAB, save it again with '-v7'.")
         for _, shape, _ in whosmat(file):
             require_shape(shape)
         matrices = dict(_matrices(loadmat(file, simplify_cells=True, spmatrix=False)))
-    return Labelled(matrices[choose(matrices, options.key, "variable")])
+    matrix = matrices[choose(matrices, key or None, "variable")]
+    if issparse(matrix):
+        save_npz(converted, matrix, compressed=False)
+    else:
+        np.savez(converted, matrix)
 
 
 def _matrices(variables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -28,3 +60,11 @@ def _matrices(variables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield from _matrices(value, f"{prefix}{name}.")
         elif getattr(value, "ndim", 0) == 2 and value.dtype.kind in "biufc" and min(value.shape) > 1:
             yield prefix + name, value
+
+
+if __name__ == "__main__":
+    try:
+        _convert(*sys.argv[1:])
+    except ValueError as error:
+        print(error)
+        sys.exit(_REFUSED)

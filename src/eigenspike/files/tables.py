@@ -1,6 +1,5 @@
 """From rows of cells to a table of numbers: past any title, with or without a header and a column of labels."""
 
-import logging
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -10,7 +9,7 @@ import numpy as np
 
 from eigenspike.arrays import Array
 from eigenspike.denoising.records import Labelled, Labels
-from eigenspike.files.cells import Row, is_word, numbers
+from eigenspike.files.cells import Row, is_missing, is_whole, is_word, number, numbers
 from eigenspike.files.labels import PAIR, from_cells, is_integer, require_distinct
 from eigenspike.files.options import Decimal, Options
 from eigenspike.files.sources import SMALLER
@@ -48,10 +47,10 @@ def read_table(
     values = np.ascontiguousarray(grid.values[header:, labelled:])
     if np.isnan(values).all():
         raise ValueError("it holds no numbers.")
-    if options.samples and labelled and grid.side[-1].strip().lower() in _SUMMARIES:
+    square = len(values) == values.shape[1] and not options.samples
+    if labelled and not square and grid.side[-1].strip().lower() in _SUMMARIES:
         raise ValueError(f"line {grid.lines[-1]} is a row of totals ({grid.side[-1]!r}), not data. Remove it.")
     rows = columns = None
-    square = len(values) == values.shape[1] and not options.samples
     if labelled and (square or options.samples == "columns"):
         rows = require_distinct(_labels(grid.side[header:], grid.top[0]), "lines", grid.lines[header:])
     if header and (square or options.samples == "rows"):
@@ -112,9 +111,12 @@ def _gather(first: Row, rest: Iterable[Row], margin: int, decimal: Decimal, padd
 
 def _lacks_corner(top: list[str], lengths: list[int], side: list[str]) -> bool:
     """R's write.table, and pandas printing, give the column of labels no heading."""
-    if len(lengths) < 2 or not len(top) + 1 == lengths[-1] == median_high(lengths[1:] if len(top) > 1 else lengths):
-        return len(top) > 1 and top == side and len(top) + 1 == lengths[-1]
-    return all(is_word(cell) or is_integer(cell) for cell in top if cell) and len(set(top)) == len(top)
+    if len(lengths) < 2 or lengths[-1] != len(top) + 1:
+        return False
+    if top == side and (len(top) > 1 or is_word(top[0])):
+        return True
+    names = len(set(top)) == len(top) and all(is_word(cell) or is_integer(cell) or is_missing(cell) for cell in top)
+    return names and len(lengths) > 2 and lengths[1] == lengths[-1]
 
 
 def _require_even(grid: Grid, lengths: list[int]) -> None:
@@ -136,19 +138,31 @@ def _require_even(grid: Grid, lengths: list[int]) -> None:
 
 
 def _has_header(grid: Grid, options: Options) -> bool:
+    """Words are names. Numbers are names only where the rest of the table says so."""
     corner, names = grid.top[0].strip(), [cell.strip() for cell in grid.top[1:] if cell.strip()]
     side = [cell.strip() for cell in grid.side[1:] if cell.strip()]
-    if 2 * sum(map(is_word, names)) > len(names) or (is_word(corner) and not any(map(is_word, side))):
-        return bool(side) or grid.values.shape[0] > 1
-    if not names or not side or len(set(names)) < len(names):
+    if 2 * sum(map(is_word, names)) > len(names):
+        return True
+    if not names or not side or len(set(names)) < len(names) or 2 * len(names) < len(grid.top):
         return False
-    if not corner or is_word(corner):  # and not a matrix whose diagonal is blank
-        if names == side and (is_word(corner) or any(map(is_word, names)) or not np.isnan(grid.values[1, 1])):
-            return True
-        whole = all(is_integer(name) or is_word(name) for name in names)
-        return whole and (not corner or _counts(names) or bool((grid.values[1:] % 1 > 0).any()))
-    names = [corner, *names]
-    return _counts(names) if options.samples else all(map(is_integer, names)) and len(side) == len(names)
+    whole = all(is_whole(name) or is_word(name) for name in names)
+    if corner and not is_word(corner):  # so the table has no column of labels
+        names = [corner, *names]
+        return _counts(names) or _is_serial(names) if options.samples else whole and len(side) == len(names)
+    if sorted(names) == sorted(side):  # as in any symmetric matrix whose first entry is blank or spoilt
+        return whole or any(map(is_word, names)) or _is_ordered(names)
+    return whole and (not corner or _counts(names) or bool((grid.values[1:] % 1 > 0).any()))
+
+
+def _is_ordered(cells: list[str]) -> bool:
+    """Whether these rise or fall throughout, as coordinates do. Of five measurements, one run in sixty does."""
+    steps = np.diff(np.array([number(cell.replace(",", "."), ".") for cell in cells], dtype=float))
+    return len(cells) >= 5 and bool((steps > 0).all() or (steps < 0).all())
+
+
+def _is_serial(cells: list[str]) -> bool:
+    """Whether these are many whole numbers in order, as years and a spreadsheet's dates are."""
+    return len(cells) > 10 and all(map(is_integer, cells)) and _is_ordered(cells)
 
 
 def _counts(cells: Sequence[Hashable]) -> bool:
@@ -187,10 +201,7 @@ def _has_labels(grid: Grid, header: bool, options: Options) -> bool:
         return len(grid.top) == len(cells) + 1 and (header or all(is_integer(c) or is_word(c) for c in cells))
     if header and grid.top[0].strip().lower() in _INDEX_NAMES:
         return True
-    rising = len(cells) > 10 and all(map(is_integer, cells)) and (np.diff(list(map(int, cells))) > 0).all()
-    if rising:
-        logging.getLogger("eigenspike").info("Taking the first column, of rising whole numbers, as labels")
-    return bool(rising)
+    return _is_serial(cells)
 
 
 def _labels(cells: list[str], corner: str) -> list[Hashable]:
