@@ -1,26 +1,21 @@
 """Go past the spectral fit: hold out wild entries, use the law of the noise's entries, and learn each prior."""
 
-import logging
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eigenspike.arrays import Array, Indices
+from eigenspike.arrays import Array
 from eigenspike.denoising.records import Bulk, Components, Refinement, Settings, WildEntries
-from eigenspike.denoising.refinement.learning import Belief
-from eigenspike.denoising.refinement.passing import pass_messages
+from eigenspike.denoising.refinement.posterior import unrefined, with_priors
+from eigenspike.denoising.refinement.residual import Residual
 from eigenspike.denoising.refinement.score import apply_score
 from eigenspike.denoising.refinement.wild import NO_WILD_ENTRIES, hold_out
 from eigenspike.denoising.shrinkage import relative_error
 from eigenspike.denoising.spectral import Spectral
 from eigenspike.linalg.stored import Stored
 
-log = logging.getLogger("eigenspike")
-
 # With fewer rows than this, neither the entries of a component nor those of the noise show their law.
-FEWEST_ROWS = 50
-# A component with less noise than this is exact, as far as float64 can fit a mixture to it.
-_LEAST_NOISE = 1e-9
+_FEWEST_ROWS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,70 +23,41 @@ class Refined:
     """The signal Σ weightᵢ·vᵢvᵢᵀ. The bulk and verdict are those of the matrix as the entrywise steps left it."""
 
     components: Components
+    refinement: Refinement
     bulk: Bulk
     verdict: str
-    relative_error: float
-    refinement: Refinement
     wild: WildEntries
+
+    @property
+    def relative_error(self) -> float:
+        return relative_error(self.components)
 
 
 def refine(matrix: Stored | None, spectral: Spectral, settings: Settings) -> Refined:
     """Improve on the spectral fit wherever the evidence allows. Without a matrix, the entrywise steps are skipped."""
     rng = np.random.default_rng(settings.rng)
-    settings = replace(settings, kind=spectral.kind)
-    possible = spectral.operator.n >= FEWEST_ROWS and spectral.verdict != "exact"
-    plain, wild, information = spectral, NO_WILD_ENTRIES, 1.0
-    if possible and matrix is not None and matrix.in_memory:
-        matrix, plain, wild = hold_out(matrix, spectral, settings, rng)
-        # A covariance's entries are averages: Gaussian, but for their scale, and not independent.
-        additive = spectral.kind == "additive" and plain.verdict != "exact"
-        spectral, information = apply_score(matrix, plain, settings, rng) if additive else (plain, 1.0)
-    components, refinement = _with_priors(spectral, possible, rng)
-    if information > 1:
-        before = _matching_overlaps(plain.components, components)
-        refinement = replace(refinement, refined=components.weights != 0, spectral_overlaps=before)
-    unrefined = replace(
-        components, weights=components.strengths * refinement.spectral_overlaps, overlaps=refinement.spectral_overlaps
-    )
-    refinement = replace(refinement, spectral_error=relative_error(unrefined), information=information)
-    return Refined(components, spectral.bulk, spectral.verdict, relative_error(components), refinement, wild)
+    if spectral.operator.n < _FEWEST_ROWS or spectral.verdict == "exact":
+        return Refined(*unrefined(spectral.components), spectral.bulk, spectral.verdict, NO_WILD_ENTRIES)
+    if matrix is None or not matrix.in_memory:
+        return Refined(*with_priors(spectral, None, rng), spectral.bulk, spectral.verdict, NO_WILD_ENTRIES)
+    settings, seed = replace(settings, kind=spectral.kind), int(rng.integers(2**32))
+    matrix, plain, wild = hold_out(matrix, spectral, settings, seed)
+    spectral, information = plain, 1.0
+    # A covariance's entries are averages: Gaussian but for their scale, and not independent.
+    if plain.kind == "additive" and plain.verdict != "exact":
+        matrix, spectral, information = apply_score(matrix, plain, wild, settings, seed)
+    components, refinement = with_priors(spectral, Residual.of(matrix, spectral.components).row_noises(), rng)
+    if spectral is not plain:
+        overlaps = _earlier_overlaps(plain.components, components)
+        error = relative_error(replace(components, weights=components.strengths * overlaps, overlaps=overlaps))
+        refined = components.weights != 0
+        refinement = Refinement(refined, overlaps, error, refinement.deviations, refinement.priors, information)
+    return Refined(components, refinement, spectral.bulk, spectral.verdict, wild)
 
 
-def _with_priors(spectral: Spectral, possible: bool, rng: np.random.Generator) -> tuple[Components, Refinement]:
-    first = spectral.components
-    n, rank = first.vectors.shape
-    vectors, strengths, overlaps = first.vectors.copy(), first.strengths.copy(), first.overlaps.copy()
-    usable = np.flatnonzero(possible & (first.weights != 0) & (overlaps < 1 - _LEAST_NOISE))
-    beliefs: list[Belief] = []
-    if len(usable):
-        log.info("Learning the components' priors")
-        sources, beliefs = pass_messages(spectral, usable, rng)
-    if beliefs:
-        vectors[:, usable], strengths[usable] = sources.observed, sources.strengths
-        overlaps[usable] = 1 / (1 + sources.noises)
-    before, refined = overlaps.copy(), np.zeros(rank, bool)
-    deviations = np.tile(np.sqrt((1 - overlaps) / n), (n, 1))
-    priors = np.zeros((rank, max((len(belief.prior.masses) for belief in beliefs), default=1), 3))
-    priors[:, 0] = 1, 0, 1
-    for belief in beliefs:
-        places = usable[belief.members]
-        vectors[:, places], overlaps[places], refined[places] = belief.mean, belief.overlaps, True
-        deviations[:, places] = np.sqrt(belief.variance / n)
-        priors[places, : len(belief.prior.masses)] = belief.marginals
-    if beliefs:
-        signs = np.where(np.sum(vectors**3, axis=0) < 0, -1, 1)
-        vectors *= signs / np.linalg.norm(vectors, axis=0)
-        priors[:, :, 1] *= signs[:, None]
-    order = np.argsort(-np.abs(strengths), kind="stable")
-    strengths, overlaps = strengths[order], overlaps[order]
-    components = replace(
-        first, vectors=vectors[:, order], strengths=strengths, weights=strengths * overlaps, overlaps=overlaps
-    )
-    return components, Refinement(refined[order], before[order], 0.0, deviations[:, order], priors[order], 1.0)
-
-
-def _matching_overlaps(earlier: Components, later: Components) -> Array:
+def _earlier_overlaps(earlier: Components, later: Components) -> Array:
     """For each later component, the overlap of the earlier ones that it resembles; 0 if it was not found before."""
     resemblance = (later.vectors.T @ earlier.vectors) ** 2 * (earlier.weights != 0)
     total = resemblance.sum(axis=1)
-    return np.where(total > 0.1, resemblance @ earlier.overlaps / np.maximum(total, 0.1), 0.0)
+    found = (total > 0.1) & (later.weights != 0)
+    return np.divide(resemblance @ earlier.overlaps, total, out=np.zeros(len(total)), where=found)

@@ -6,6 +6,7 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.denoising.refinement.mixtures import fit_mixture
+from eigenspike.denoising.refinement.sources import Sources
 from eigenspike.priors.channel import Mixture, divergence_free
 
 # A Bayes factor of e³ = 20 over the Gaussian prior, which is the one that spectral shrinkage is best for.
@@ -60,19 +61,19 @@ def relearn(belief: Belief, observed: Array, noise: Array, rng: np.random.Genera
     return learn(belief.members, observed, noise, len(belief.prior.masses) + 3, rng)
 
 
-def first_beliefs(observed: Array, noises: Array, searched: Array, rng: np.random.Generator) -> list[Belief]:
-    """Beliefs about the components that are clearly not Gaussian, with those that depend on each other as one group.
-
-    `searched` counts, for each, the directions that were tried to find it: each adds about 1 to its evidence by chance.
-    """
+def first_beliefs(sources: Sources, row_noises: Array | None, rng: np.random.Generator) -> list[Belief]:
+    """Beliefs about the sources that are clearly not Gaussian, with those that depend on each other as one group."""
+    observed = sources.observed
+    # Each direction that was tried in unmixing a source adds about 1 to its evidence, by chance.
+    unearned = sources.ties + _due_to_noisy_rows(observed, row_noises)
 
     def learn_from(members: Indices, most_parts: int) -> Belief:
-        return learn(members, observed[:, members], np.diag(noises[members]), most_parts, rng)
+        return learn(members, observed[:, members], sources.noise[np.ix_(members, members)], most_parts, rng)
 
     def surplus(belief: Belief) -> float:
-        return float(belief.evidence - searched[belief.members].sum() - _LEAST_EVIDENCE)
+        return float(belief.evidence - unearned[belief.members].sum() - _LEAST_EVIDENCE)
 
-    alone = [learn_from(np.array([index]), _MOST_PARTS_ALONE) for index in range(len(noises))]
+    alone = [learn_from(np.array([index]), _MOST_PARTS_ALONE) for index in range(observed.shape[1])]
     beliefs = [belief for belief in alone if surplus(belief) > 0]
     members = _dependent(observed)[:_MOST_JOINED]
     most_parts = 2 * len(members) + 8
@@ -81,6 +82,19 @@ def first_beliefs(observed: Array, noises: Array, searched: Array, rng: np.rando
     joint = learn_from(members, most_parts)
     others = [belief for belief in beliefs if belief.members[0] not in members]
     return max(beliefs, [joint, *others], key=lambda choice: sum(map(surplus, choice)))
+
+
+def _due_to_noisy_rows(observed: Array, row_noises: Array | None) -> Array:
+    """The evidence that each column gives by being larger on noisier rows, or on two alone. That is no sparse prior.
+
+    It is the gain in log likelihood from capping those two, and from a variance that is a power of each row's noise.
+    """
+    n, squares = len(observed), observed**2
+    capped = np.minimum(squares, np.partition(squares, -3, axis=0)[-3])
+    excess = np.ones(n) if row_noises is None else np.maximum(row_noises / row_noises.mean(), 1)
+    log_profiles = np.arange(7)[:, None] * np.log(excess)
+    gains = n * np.log(squares.sum(axis=0) / (np.exp(-log_profiles) @ capped)) - log_profiles.sum(axis=1)[:, None]
+    return np.asarray(gains.max(axis=0)) / 2
 
 
 def _dependent(observed: Array) -> Indices:

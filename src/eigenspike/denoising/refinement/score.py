@@ -1,7 +1,7 @@
-"""The score function of the noise's entries, fitted without their density.
+"""Use the law of the noise's entries, through its score function.
 
-Passing independent entries through ψ = −p′/p, over the Fisher information I, keeps a weak signal as it is and
-leaves noise of variance 1/I (Perry, Wein, Bandeira and Moitra). That is less than before, unless p is Gaussian.
+Passing independent entries through ψ = −p′/p, over the Fisher information I, keeps a weak signal as it is and leaves
+noise of variance 1/I (Perry, Wein, Bandeira and Moitra). That is less than before, unless p is Gaussian.
 """
 
 import logging
@@ -9,25 +9,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenspike.arrays import Array
-from eigenspike.denoising.records import Components, Settings
-from eigenspike.denoising.refinement.residual import Residual, commonest_share, lower_triangle
+from eigenspike.arrays import Array, Mask
+from eigenspike.denoising.records import Components, Settings, WildEntries
+from eigenspike.denoising.refinement.residual import Residual, from_lower_triangle, lower_triangle
+from eigenspike.denoising.refinement.wild import NO_WILD_ENTRIES, doubtful_components
 from eigenspike.denoising.spectral import Spectral, spectral_fit
-from eigenspike.linalg.stored import Stored, Triangle, row_start
+from eigenspike.linalg.stored import Stored, row_start
 
 log = logging.getLogger("eigenspike")
 
-_LOWER_LEVELS = np.array([0.002, 0.015, 0.06, 0.17, 0.32, 0.45])
-_LEVELS = np.concatenate([_LOWER_LEVELS, 1 - _LOWER_LEVELS[::-1]])
-# The outermost knots need some entries beyond them, in each half of the sample.
+# The knots' quantiles. The outermost need a few entries beyond them, in each half of the sample.
+_LEVELS = np.array([0.002, 0.015, 0.06, 0.17, 0.32, 0.45, 0.55, 0.68, 0.83, 0.94, 0.985, 0.998])
 _FEWEST_ENTRIES = 4000
-# Less than this does not repay a second spectral fit.
+# The score may not fall back in the tails, where it would erase the big entries of a signal that the pilot missed.
+_TAILS = [0, 1, 2, -3, -2, -1]
+# Less information than this does not repay a second spectral fit.
 _LEAST_INFORMATION = 1.05
-# Noise on a few values could be removed entirely, which would leave the pilot fit's errors to pass for components.
-_NOISE_KEPT = 0.3
-# Noise that is added to the signal seldom gives the same value twice. Zeros, votes and coarse scales do.
+# Noise with a sharp end could be removed almost entirely, which would leave the pilot's errors to pass for signal.
+_NOISE_KEPT = 0.5
+# Noise that is added to a signal seldom gives the same value twice. Zeros, votes and coarse scales do.
 _MOST_REPEATS = 0.05
-# How far a clear component's weight may move in the second fit.
+# Gaussian rows whose scales differ by 12% have this row effect, and pooled they would seem to have a score.
+_MOST_ROW_EFFECT = 0.01
+# The score is only linear near the pilot, so a second pass starts from the better pilot that the first one gives.
+_MOST_PASSES = 2
+# How far a clear component may move in the new fit.
 _AGREEMENT = 0.3
 
 
@@ -38,79 +44,80 @@ class Score:
     knots: Array
     values: Array
 
-    def __call__(self, entries: Array) -> Array:
-        return np.asarray(np.interp(entries, self.knots, self.values))
+    def __call__(self, noise: Array) -> Array:
+        return np.asarray(np.interp(noise, self.knots, self.values))
 
-    def information(self, entries: Array) -> float:
-        """The factor by which it raises the SNR of a weak signal in these entries."""
-        slope = np.diff(self.values) @ _densities(self.knots, entries)
-        return float(slope**2 * entries.var() / self(entries).var())
+    def information(self, noise: Array) -> float:
+        """The factor by which it raises the SNR of a weak signal in this noise."""
+        slope = np.diff(self.values) @ _densities(self.knots, noise)
+        return float(slope**2 * noise.var() / self(noise).var())
 
 
 def apply_score(
-    matrix: Stored, spectral: Spectral, settings: Settings, rng: np.random.Generator
-) -> tuple[Spectral, float]:
-    """The spectral fit after the noise has passed through its score, and the information; or the same fit, and 1."""
-    residual = Residual.of(matrix, spectral, spectral.components.weights != 0)
-    entries, residuals = residual.sample(rng)
-    if commonest_share(entries) > _MOST_REPEATS or (score := learn_score(residuals)) is None:
-        return spectral, 1.0
-    log.info("Passing the noise through its score function")
-    second = spectral_fit(_transformed(residual, score), settings)
-    if not _agree(spectral.components, second.components):
-        return spectral, 1.0
-    return second, score.information(residuals)
+    matrix: Stored, spectral: Spectral, wild: WildEntries, settings: Settings, seed: int
+) -> tuple[Stored, Spectral, float]:
+    """The matrix with its noise passed through the score, its spectral fit, and the information; or as given, and 1."""
+    scored, information = matrix, 1.0
+    for _ in range(_MOST_PASSES):
+        doubtful = doubtful_components(scored, spectral, wild)
+        residual = Residual.of(matrix, spectral.components, doubtful)
+        sample = residual.sample(seed)
+        score = learn_score(sample.residuals)
+        if score is None or sample.commonest_share > _MOST_REPEATS or sample.row_effect > _MOST_ROW_EFFECT:
+            break
+        log.info("Passing the noise through its score function")
+        candidate = _transformed(residual, score)
+        refit = spectral_fit(candidate, settings)
+        if not _agree(spectral.components, doubtful, refit.components):
+            break
+        scored, spectral, information = candidate, refit, score.information(sample.residuals)
+        wild = NO_WILD_ENTRIES  # The score is bounded, so the tails are no longer heavy.
+    return scored, spectral, information
 
 
-def _transformed(residual: Residual, score: Score) -> Triangle:
-    """Y + ψ(R) − R, with the mean and the diagonal's median as they were."""
+def learn_score(noise: Array) -> Score | None:
+    """The score of a sample's law, or None unless it clearly helps on entries that it was not fitted to."""
+    knots = np.quantile(noise, _LEVELS)
+    if len(noise) < _FEWEST_ENTRIES or not (np.diff(knots) > 0).all():
+        return None
+    first, second = noise[::2], noise[1::2]
+    held_out = (_fit(knots, first).information(second) + _fit(knots, second).information(first)) / 2
+    if held_out < _LEAST_INFORMATION:
+        return None
+    score = _fit(knots, noise)
+    deviation = np.ptp(np.quantile(noise, [0.16, 0.84])) / 2
+    if score(noise).std() > _NOISE_KEPT * deviation:
+        return score
+    return Score(knots, (1 - _NOISE_KEPT) * score.values + _NOISE_KEPT * knots)
+
+
+def _fit(knots: Array, noise: Array) -> Score:
+    """Minimise E[ψ² − 2ψ′], which is E[(ψ + p′/p)²] but for a constant: Hyvärinen's score matching."""
+    ramps = np.clip((noise - knots[:-1, None]) / np.diff(knots)[:, None], 0, 1)
+    densities = _densities(knots, noise)
+    rises = np.linalg.lstsq(np.cov(ramps), densities)[0]
+    rises[_TAILS] = np.maximum(rises[_TAILS], 0)
+    return Score(knots, np.append(0, np.cumsum(rises)) / (rises @ densities))
+
+
+def _densities(knots: Array, noise: Array) -> Array:
+    return np.diff(np.count_nonzero(noise < knots[:, None], axis=1)) / np.diff(knots) / len(noise)
+
+
+def _transformed(residual: Residual, score: Score) -> Stored:
+    """Y + ψ(R) − R, with Y's own mean: a constant is a component, and ψ is only known up to one."""
     n = residual.matrix.n
     values = lower_triangle(n, residual.blocks())
-    on_diagonal = row_start(np.arange(n)) + np.arange(n)
-    values[on_diagonal] = residual.diagonal()
+    values[row_start(np.arange(n)) + np.arange(n)] = residual.diagonal()
     for chunk in np.array_split(values, n // 100 + 1):
         chunk[:] = score(chunk) - chunk
     values -= values.mean()
     values += lower_triangle(n, residual.matrix.blocks())
-    return Triangle(values)
+    return from_lower_triangle(values)
 
 
-def _agree(first: Components, second: Components) -> bool:
-    """A better estimate of the same signal has the first one's weight along each of its components."""
-    along = (first.vectors.T @ second.vectors) ** 2 @ second.weights
-    clear = first.overlaps > 1 / 2
-    return bool(np.all(np.abs(along[clear] / first.weights[clear] - 1) < _AGREEMENT))
-
-
-def learn_score(entries: Array) -> Score | None:
-    """The score of a sample's law, or None unless it clearly helps in entries that it was not fitted to."""
-    knots = np.quantile(entries, _LEVELS)
-    if len(entries) < _FEWEST_ENTRIES or not (np.diff(knots) > 0).all():
-        return None
-    first, second = entries[::2], entries[1::2]
-    held_out = (_fit(knots, first).information(second) + _fit(knots, second).information(first)) / 2
-    if held_out < _LEAST_INFORMATION + 3 * _standard_error(knots, entries):
-        return None
-    score = _fit(knots, entries)
-    clipped = np.clip(entries, knots[0], knots[-1])
-    if score(entries).std() < _NOISE_KEPT * (knots[-4] - knots[3]) / 2:
-        return Score(knots, (1 - _NOISE_KEPT) * score.values + _NOISE_KEPT * (knots - clipped.mean()))
-    return score
-
-
-def _standard_error(knots: Array, entries: Array) -> float:
-    """Of the information, for Gaussian entries: each fitted slope adds an error of about 1/√(the entries under it)."""
-    return len(knots) / np.sqrt(len(entries)) / 4
-
-
-def _fit(knots: Array, entries: Array) -> Score:
-    """Minimise E[ψ² − 2ψ′], which is E[(ψ + p′/p)²] but for a constant (Hyvärinen's score matching)."""
-    ramps = np.clip((entries - knots[:-1, None]) / np.diff(knots)[:, None], 0, 1)
-    densities = _densities(knots, entries)
-    rises = np.linalg.solve(np.cov(ramps), densities)
-    rises /= rises @ densities
-    return Score(knots, np.concatenate([[0], np.cumsum(rises)]) - rises @ ramps.mean(axis=1))
-
-
-def _densities(knots: Array, entries: Array) -> Array:
-    return np.diff((entries < knots[:, None]).mean(axis=1)) / np.diff(knots)
+def _agree(first: Components, doubtful: Mask, second: Components) -> bool:
+    """Along a clear component, a better estimate of the same signal lies between its weight and its strength."""
+    clear = ~doubtful & (first.overlaps > 1 / 2)
+    along = (first.vectors[:, clear].T @ second.vectors) ** 2 @ second.weights / first.strengths[clear]
+    return bool(np.all((along > (1 - _AGREEMENT) * first.overlaps[clear]) & (along < 1 + _AGREEMENT)))

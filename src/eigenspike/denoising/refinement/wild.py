@@ -5,11 +5,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from eigenspike.arrays import Array, Mask
+from eigenspike.arrays import Indices, Mask
 from eigenspike.denoising.records import Components, Settings, WildEntries
-from eigenspike.denoising.refinement.residual import Residual, commonest_share, lower_triangle
+from eigenspike.denoising.refinement.residual import Residual, Sample, from_lower_triangle, lower_triangle
 from eigenspike.denoising.spectral import Spectral, spectral_fit
-from eigenspike.linalg.stored import LAPACK_ROWS, Stored, Triangle, row_start
+from eigenspike.linalg.stored import LAPACK_ROWS, Stored, row_start
 
 log = logging.getLogger("eigenspike")
 
@@ -19,26 +19,24 @@ _MOST_FITS = 3
 _MOST_LACKING = 1 / 4.5
 # With more of its weight on one row than this, a component of a 2 × 2 block lacks too little to be told that way.
 _ONE_ROW = 0.65
+# The overlap of a component twice the threshold. The heavy tails left under the limit make only weaker ones.
+_STRONG = 0.75
 # Residuals this far below the entries are single precision's rounding, not noise.
 _ROUNDING = 1e-6
 
 
-def hold_out(
-    matrix: Stored, spectral: Spectral, settings: Settings, rng: np.random.Generator
-) -> tuple[Stored, Spectral, WildEntries]:
-    """The matrix with the pilot fit in place of its wild entries, the spectral fit of that, and those entries."""
-    tamed, wild, n = matrix, NO_WILD_ENTRIES, matrix.n
+def hold_out(matrix: Stored, spectral: Spectral, settings: Settings, seed: int) -> tuple[Stored, Spectral, WildEntries]:
+    """The matrix with a pilot fit in place of its wild entries, the spectral fit of that, and those entries."""
+    tamed, wild = matrix, NO_WILD_ENTRIES
     for attempt in range(_MOST_FITS):
-        # Heavy tails reach the diagonal too: n/40 wild entries off it give one chance in twenty of one on it.
-        heavy = spectral.kind == "additive" and 40 * len(wild.values) > n
-        doubtful = _doubtful(tamed, spectral, heavy)
+        doubtful = doubtful_components(tamed, spectral, wild)
         if attempt and not doubtful.any():
             break
-        residual = Residual.of(matrix, spectral, ~doubtful)
-        limit = _limit(*residual.sample(rng), n, settings.false_alarm)
-        if not attempt and not doubtful.any() and not _worth_a_scan(residual, spectral, limit):
+        residual = Residual.of(matrix, spectral.components, doubtful)
+        limit = _limit(residual.sample(seed), matrix.n)
+        if limit == np.inf or not (doubtful.any() or _worth_a_scan(residual, spectral, limit)):
             break
-        found = _scan(residual, limit, heavy)
+        found = _scan(residual, limit, with_diagonal=_heavy_tailed(spectral, wild))
         if len(found.values) in (0, len(wild.values)):
             break
         log.info("Holding out %d wild entries", len(found.values))
@@ -47,38 +45,43 @@ def hold_out(
     return tamed, spectral, wild
 
 
-def _doubtful(matrix: Stored, spectral: Spectral, heavy: bool) -> Mask:
+def doubtful_components(matrix: Stored, spectral: Spectral, wild: WildEntries) -> Mask:
     """The components that a few entries could have made. They are left out of the pilot, which would absorb those.
 
     A true component puts θv² on the diagonal. One made by an entry off the diagonal needs a mirror image, of the
     other sign and about as strong, to cancel that; without the image the diagonal lacks half of θ.
     """
     components = spectral.components
-    strengths, squares = components.strengths, components.vectors**2
-    everything = Residual.of(matrix, spectral, np.ones(len(strengths), bool))
-    mirrors = (np.sign(strengths)[:, None] == -np.sign(strengths)) & (
-        np.abs(strengths)[:, None] < 2 * np.abs(strengths)
-    )
-    lacking = -np.sum(squares * (everything.diagonal()[:, None] + squares * everything.weights @ mirrors), axis=0)
-    doubtful = np.sign(strengths) * lacking > _MOST_LACKING * np.abs(components.weights)
-    return np.asarray(doubtful | (heavy & (squares.max(axis=0) > _ONE_ROW * components.overlaps))) & (strengths != 0)
+    signs, sizes, squares = np.sign(components.strengths), np.abs(components.strengths), components.vectors**2
+    residual = Residual.of(matrix, components)
+    mirrors = (signs[:, None] == -signs) & (sizes[:, None] < 2 * sizes)
+    surplus = residual.diagonal()[:, None] + squares * residual.weights @ mirrors
+    doubtful = -signs * np.sum(squares * surplus, axis=0) > _MOST_LACKING * np.abs(components.weights)
+    if _heavy_tailed(spectral, wild):
+        doubtful |= (squares.max(axis=0) > _ONE_ROW * components.overlaps) | (components.overlaps < _STRONG)
+    return np.asarray(doubtful & (sizes > 0))
 
 
-def _limit(entries: Array, residuals: Array, n: int, false_alarm: float) -> float:
-    """The size that noise passes with this chance, anywhere in the matrix, if its tail is exponential.
+def _heavy_tailed(spectral: Spectral, wild: WildEntries) -> bool:
+    """Whether the diagonal is in doubt too: n/40 wild entries off it give one chance in twenty of one on it."""
+    return spectral.kind == "additive" and 40 * len(wild.values) > spectral.operator.n
+
+
+def _limit(sample: Sample, n: int) -> float:
+    """The size that noise with an exponential tail passes, anywhere, in one matrix in a hundred.
 
     That is 8.4 deviations for Gaussian noise at n = 2,000. A matrix that is mostly one value, or exact, has no limit.
     """
-    tenth, hundredth = np.quantile(np.abs(residuals), [0.9, 0.99])
-    if commonest_share(entries) > 1 / 2 or tenth <= _ROUNDING * np.quantile(np.abs(entries), 0.99):
+    tenth, hundredth = np.quantile(np.abs(sample.residuals), [0.9, 0.99])
+    if sample.commonest_share > 1 / 2 or tenth <= _ROUNDING * np.quantile(np.abs(sample.entries), 0.99):
         return np.inf
-    return float(hundredth + (hundredth - tenth) * np.log10(n * n / 200 / min(false_alarm, 0.01)))
+    return float(hundredth + (hundredth - tenth) * np.log10(n * n / 2))
 
 
 def _worth_a_scan(residual: Residual, spectral: Spectral, limit: float) -> bool:
     """A scan costs as much as the fit of a large matrix, so there the signal must fail to explain the largest entry."""
-    signal = np.max(residual.vectors**2 @ np.abs(residual.weights)) if residual.matrix.n > LAPACK_ROWS else 0
-    return bool(spectral.largest_entry > limit + signal)
+    signal = np.max(residual.vectors**2 @ np.abs(residual.weights))
+    return bool(spectral.largest_entry + (signal if residual.matrix.n <= LAPACK_ROWS else -signal) > limit)
 
 
 def _scan(residual: Residual, limit: float, with_diagonal: bool) -> WildEntries:
@@ -87,26 +90,23 @@ def _scan(residual: Residual, limit: float, with_diagonal: bool) -> WildEntries:
     places, sizes, spreads = [], [], np.empty(n)
     for part, block in residual.blocks():
         np.abs(block, out=block)
-        np.fill_diagonal(block[:, part], 0)
         spreads[part] = np.median(block[:, :: max(n // 200, 1)], axis=1)
-        places.append(np.flatnonzero(block > limit) + n * part.start)
-        sizes.append(block.ravel()[places[-1] - n * part.start])
+        beyond = np.flatnonzero(block > limit)
+        places.append(beyond + n * part.start)
+        sizes.append(block.ravel()[beyond])
     rows, columns = np.divmod(np.concatenate(places), n)
-    typical = np.median(spreads) or np.inf
-    factors = np.maximum(spreads / typical, 1)
+    factors = np.maximum(spreads / (np.median(spreads) or np.inf), 1)
     wild = (rows > columns) & (np.concatenate(sizes) > limit * factors[rows] * factors[columns])
     diagonal = np.flatnonzero(with_diagonal & (np.abs(residual.diagonal()) > limit))
     rows, columns = np.append(rows[wild], diagonal), np.append(columns[wild], diagonal)
     return WildEntries(rows, columns, residual.matrix.entries(rows, columns))
 
 
-def _without(residual: Residual, wild: WildEntries) -> Triangle:
+def _without(residual: Residual, wild: WildEntries) -> Stored:
     values = lower_triangle(residual.matrix.n, residual.matrix.blocks())
-    expected = np.where(
-        wild.rows == wild.columns, wild.values - residual.diagonal()[wild.rows], residual.pilot(wild.rows, wild.columns)
-    )
-    values[row_start(wild.rows) + wild.columns] = expected
-    return Triangle(values)
+    on_diagonal, off_diagonal = wild.values - residual.diagonal()[wild.rows], residual.pilot(wild.rows, wild.columns)
+    values[row_start(wild.rows) + wild.columns] = np.where(wild.rows == wild.columns, on_diagonal, off_diagonal)
+    return from_lower_triangle(values)
 
 
 def _less_artefacts(spectral: Spectral, settings: Settings) -> Spectral:
@@ -114,7 +114,10 @@ def _less_artefacts(spectral: Spectral, settings: Settings) -> Spectral:
     components = spectral.components
     real = (components.eigenvalues >= 0) | (spectral.kind != "covariance")
     if settings.rank is None:
-        kept = {field.name: getattr(components, field.name)[..., real] for field in fields(Components)}
-    else:
-        kept = {name: getattr(components, name) * real for name in ("strengths", "weights", "overlaps")}
-    return replace(spectral, components=replace(components, **kept))
+        return replace(spectral, components=select(components, real))
+    zeroed = {name: getattr(components, name) * real for name in ("strengths", "weights", "overlaps")}
+    return replace(spectral, components=select(replace(components, **zeroed), np.argsort(~real, kind="stable")))
+
+
+def select(components: Components, chosen: Indices | Mask) -> Components:
+    return Components(*(getattr(components, field.name)[..., chosen] for field in fields(Components)))
