@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.denoising.records import Bulk, Components, Refinement, Settings, WildEntries
+from eigenspike.denoising.records import NO_WILD_ENTRIES, Bulk, Components, Refinement, Settings, WildEntries
 from eigenspike.denoising.refinement.posterior import unrefined, with_priors
 from eigenspike.denoising.refinement.residual import Residual
 from eigenspike.denoising.refinement.score import apply_score
-from eigenspike.denoising.refinement.wild import NO_WILD_ENTRIES, hold_out
+from eigenspike.denoising.refinement.wild import hold_out
 from eigenspike.denoising.shrinkage import relative_error
 from eigenspike.denoising.spectral import Spectral
 from eigenspike.linalg.stored import Stored
@@ -27,19 +27,16 @@ class Refined:
     bulk: Bulk
     verdict: str
     wild: WildEntries
-
-    @property
-    def relative_error(self) -> float:
-        return relative_error(self.components)
+    relative_error: float
 
 
 def refine(matrix: Stored | None, spectral: Spectral, settings: Settings) -> Refined:
     """Improve on the spectral fit wherever the evidence allows. Without a matrix, the entrywise steps are skipped."""
     rng = np.random.default_rng(settings.rng)
     if spectral.operator.n < _FEWEST_ROWS or spectral.verdict == "exact":
-        return Refined(*unrefined(spectral.components), spectral.bulk, spectral.verdict, NO_WILD_ENTRIES)
+        return _result(*unrefined(spectral.components), spectral, NO_WILD_ENTRIES)
     if matrix is None or not matrix.in_memory:
-        return Refined(*with_priors(spectral, None, rng), spectral.bulk, spectral.verdict, NO_WILD_ENTRIES)
+        return _result(*with_priors(spectral, None, rng), spectral, NO_WILD_ENTRIES)
     settings, seed = replace(settings, kind=spectral.kind), int(rng.integers(2**32))
     matrix, plain, wild = hold_out(matrix, spectral, settings, seed)
     spectral, information = plain, 1.0
@@ -52,7 +49,11 @@ def refine(matrix: Stored | None, spectral: Spectral, settings: Settings) -> Ref
         error = relative_error(replace(components, weights=components.strengths * overlaps, overlaps=overlaps))
         refined = components.weights != 0
         refinement = Refinement(refined, overlaps, error, refinement.deviations, refinement.priors, information)
-    return Refined(components, refinement, spectral.bulk, spectral.verdict, wild)
+    return _result(components, refinement, spectral, wild)
+
+
+def _result(components: Components, refinement: Refinement, spectral: Spectral, wild: WildEntries) -> Refined:
+    return Refined(components, refinement, spectral.bulk, spectral.verdict, wild, relative_error(components))
 
 
 def _earlier_overlaps(earlier: Components, later: Components) -> Array:

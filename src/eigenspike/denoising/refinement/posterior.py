@@ -1,16 +1,15 @@
 """From a spectral fit to the posterior means of its components, under priors learned from the matrix."""
 
 import logging
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
-from eigenspike.arrays import Array, Indices
+from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.denoising.records import Components, Refinement
 from eigenspike.denoising.refinement.learning import Belief, first_beliefs
 from eigenspike.denoising.refinement.passing import pass_messages
 from eigenspike.denoising.refinement.sources import Sources
-from eigenspike.denoising.refinement.wild import select
 from eigenspike.denoising.shrinkage import relative_error
 from eigenspike.denoising.spectral import Spectral
 
@@ -74,3 +73,7 @@ def _in_order(components: Components, record: Refinement) -> tuple[Components, R
     refined, overlaps, priors = record.refined[order], record.spectral_overlaps[order], record.priors[order]
     record = Refinement(refined, overlaps, record.spectral_error, record.deviations[:, order], priors, 1.0)
     return select(components, order), record
+
+
+def select(components: Components, chosen: Indices | Mask) -> Components:
+    return Components(*(getattr(components, field.name)[..., chosen] for field in fields(Components)))

@@ -5,14 +5,15 @@ noise of variance 1/I (Perry, Wein, Bandeira and Moitra). That is less than befo
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eigenspike.arrays import Array, Mask
-from eigenspike.denoising.records import Components, Settings, WildEntries
+from eigenspike.denoising.records import NO_WILD_ENTRIES, Components, Settings, WildEntries
+from eigenspike.denoising.refinement.posterior import with_priors
 from eigenspike.denoising.refinement.residual import Residual, from_lower_triangle, lower_triangle
-from eigenspike.denoising.refinement.wild import NO_WILD_ENTRIES, doubtful_components
+from eigenspike.denoising.refinement.wild import doubtful_components
 from eigenspike.denoising.spectral import Spectral, spectral_fit
 from eigenspike.linalg.stored import Stored, row_start
 
@@ -31,7 +32,7 @@ _NOISE_KEPT = 0.5
 _MOST_REPEATS = 0.05
 # Gaussian rows whose scales differ by 12% have this row effect, and pooled they would seem to have a score.
 _MOST_ROW_EFFECT = 0.01
-# The score is only linear near the pilot, so a second pass starts from the better pilot that the first one gives.
+# The score is only linear near the pilot, so a second pass starts from the first one's fit, refined.
 _MOST_PASSES = 2
 # How far a clear component may move in the new fit.
 _AGREEMENT = 0.3
@@ -58,9 +59,10 @@ def apply_score(
 ) -> tuple[Stored, Spectral, float]:
     """The matrix with its noise passed through the score, its spectral fit, and the information; or as given, and 1."""
     scored, information = matrix, 1.0
-    for _ in range(_MOST_PASSES):
-        doubtful = doubtful_components(scored, spectral, wild)
-        residual = Residual.of(matrix, spectral.components, doubtful)
+    for again in range(_MOST_PASSES):
+        pilot = with_priors(spectral, None, np.random.default_rng(seed))[0] if again else spectral.components
+        doubtful = doubtful_components(scored, replace(spectral, components=pilot), wild)
+        residual = Residual.of(matrix, pilot, doubtful)
         sample = residual.sample(seed)
         score = learn_score(sample.residuals)
         if score is None or sample.commonest_share > _MOST_REPEATS or sample.row_effect > _MOST_ROW_EFFECT:
@@ -68,7 +70,7 @@ def apply_score(
         log.info("Passing the noise through its score function")
         candidate = _transformed(residual, score)
         refit = spectral_fit(candidate, settings)
-        if not _agree(spectral.components, doubtful, refit.components):
+        if not _agree(pilot, doubtful, refit.components):
             break
         scored, spectral, information = candidate, refit, score.information(sample.residuals)
         wild = NO_WILD_ENTRIES  # The score is bounded, so the tails are no longer heavy.

@@ -1,19 +1,19 @@
 """Find the entries that lie far beyond the noise, and fit the matrix without them."""
 
 import logging
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
-from eigenspike.arrays import Indices, Mask
-from eigenspike.denoising.records import Components, Settings, WildEntries
+from eigenspike.arrays import Mask
+from eigenspike.denoising.records import NO_WILD_ENTRIES, Settings, WildEntries
+from eigenspike.denoising.refinement.posterior import select
 from eigenspike.denoising.refinement.residual import Residual, Sample, from_lower_triangle, lower_triangle
 from eigenspike.denoising.spectral import Spectral, spectral_fit
 from eigenspike.linalg.stored import LAPACK_ROWS, Stored, row_start
 
 log = logging.getLogger("eigenspike")
 
-NO_WILD_ENTRIES = WildEntries(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))
 _MOST_FITS = 3
 # A clique of m rows with nothing on its diagonal lacks 1/m of a component. Up to four rows are entries, not signal.
 _MOST_LACKING = 1 / 4.5
@@ -117,7 +117,3 @@ def _less_artefacts(spectral: Spectral, settings: Settings) -> Spectral:
         return replace(spectral, components=select(components, real))
     zeroed = {name: getattr(components, name) * real for name in ("strengths", "weights", "overlaps")}
     return replace(spectral, components=select(replace(components, **zeroed), np.argsort(~real, kind="stable")))
-
-
-def select(components: Components, chosen: Indices | Mask) -> Components:
-    return Components(*(getattr(components, field.name)[..., chosen] for field in fields(Components)))
