@@ -27,6 +27,8 @@ _POINTS_LOG2 = 16
 _MOST_NODES = 2048
 # A direction of the noise this much smaller than the largest is rounding, or the quadrature's error.
 _SINGULAR = 1e-4
+# Noise this close to the last, in mean square, is not ranked afresh: the jitter would keep a run from settling.
+_UNMOVED = 1e-4
 
 
 class Ensemble:
@@ -52,6 +54,7 @@ class Ensemble:
         self.Sigma, self.Delta, self.B, self._gamma, self._factor, self._left_in = np.zeros((6, steps, steps))
         self._estimates, self._slopes, self._adjoints = np.empty((3, steps, size))
         self._q, self._p = np.zeros((2, steps, steps, len(self._nodes)))
+        self._negligible = 1e-6 * sqrt(law.variance)
         self._feedback = 0.0  # ∂x̂₁/∂z₁
 
     def informed_start(self, cosine: float) -> Array:
@@ -93,8 +96,7 @@ class Ensemble:
             return derivatives
         adjoints[t - 1] = self._slopes[t]
         # The right corrections leave nothing in, and then only the last step counts.
-        corrected = np.allclose(self.B[1:t, 1:t] + self._left_in[1:t, 1:t], self.B[1:t, 1:t], rtol=1e-9, atol=1e-13)
-        first = t - 1 if corrected else 0
+        first = 0 if (np.abs(self._left_in[1:t, 1:t]) > self._negligible).any() else t - 1
         for j in range(t - 2, first - 1, -1):
             np.multiply(self._left_in[j + 1 : t, j + 1] @ adjoints[j + 1 : t], self._slopes[j + 1], out=adjoints[j])
         derivatives[first:] = adjoints[first:t] @ self.masses
@@ -106,18 +108,18 @@ class Ensemble:
         t, upto = self.steps, slice(self.steps + 1)
         q, p, gamma = self._q[upto, upto], self._p[upto, upto], self._gamma[upto, upto]
         if t:
-            q[t] = np.einsum("j,jam->am", derivatives, p[:t])
+            q[t] = derivatives @ p[:t].swapaxes(0, 1)
             gamma[t] = gamma[:, t] = self.Delta[t, upto] - self._expected_products(q, gamma)
         else:
             gamma[0, 0] = self.Delta[0, 0] / (1 + q[0, 0] ** 2 @ self._node_masses)
         q[t, t] += 1
         self.B[t, upto] = q[t] @ (self._nodes * self._node_masses)
-        p[t] = self._nodes * q[t] - np.einsum("s,sam->am", self.B[t, upto], q)
+        p[t] = self._nodes * q[t] - self.B[t, upto] @ q.swapaxes(0, 1)
         self.Sigma[t, upto] = self.Sigma[upto, t] = self._expected_products(p, gamma)
 
     def _expected_products(self, polynomials: Array, gamma: Array) -> Array:
         """The last row of E[RΓRᵀ] under the law, for R given at its nodes."""
-        return np.asarray(np.einsum("sam,am->s", polynomials, gamma @ (polynomials[-1] * self._node_masses)))
+        return np.asarray(polynomials.reshape(len(gamma), -1) @ (gamma @ (polynomials[-1] * self._node_masses)).ravel())
 
     def _draw_noise(self) -> Array:
         """zₜ given the earlier z. Σ may be singular, so its factor is extended by least squares."""
@@ -128,13 +130,13 @@ class Ensemble:
         row = np.append(known, sqrt(max(1 - known @ known, 0.0)))
         self._factor[t, : t + 1] = row / np.linalg.norm(row)
         self._normals.draw()
-        return np.asarray(sizes[t] * self._factor[t, : t + 1] @ self._normals.last(t + 1))
+        return np.asarray(sizes[t] * self._normals.combined(self._factor[t, : t + 1]))
 
 
 class _Normals:
     """Independent standard normal variables, from successive coordinates of 2^`size_log2` Sobol points.
 
-    They are made exactly orthonormal, so that linear denoisers are predicted to rounding.
+    They are made exactly orthonormal, so that their second moments carry no error.
     """
 
     def __init__(self, size_log2: int, most: int) -> None:
@@ -142,7 +144,9 @@ class _Normals:
 
         self.size, self._size_log2, self._count = 2**size_log2, size_log2, 0
         self._quantiles = ndtri((np.arange(self.size) + 0.5) / self.size)
+        self._quantiles /= self._quantiles.std()
         self._rows = np.empty((most, self.size))
+        self._ranked, self._moves = np.zeros((2, self.size))
 
     def peek(self) -> Array:
         """The variable that `draw` will return next."""
@@ -156,8 +160,17 @@ class _Normals:
         self._count += 1
         return fresh
 
-    def last(self, count: int) -> Array:
-        return self._rows[self._count - count : self._count]
+    def combined(self, weights: Array) -> Array:
+        """A unit combination of the latest variables, with each point moved to the exact quantile of its rank.
+
+        Sobol points are even along their axes, but hardly better than random along a diagonal of many. The move is
+        slight, and makes the errors in a prediction ten times smaller.
+        """
+        values = weights @ self._rows[self._count - len(weights) : self._count]
+        if np.mean((values - self._ranked) ** 2) > _UNMOVED:
+            order = np.argsort(values)
+            self._ranked, self._moves[order] = values, self._quantiles - values[order]
+        return np.asarray(values + self._moves)
 
 
 @lru_cache(maxsize=8)

@@ -28,7 +28,7 @@ from eigenspike.methods.amp.starts import (
 from eigenspike.methods.amp.tuning import from_data, from_schedule, multiplier, posterior_mean, users_rule
 from eigenspike.methods.results import Estimate, Prediction
 from eigenspike.model import Model
-from eigenspike.theory.outliers import extreme_pairs, stands_out
+from eigenspike.theory.outliers import extreme_pairs, outlier, stands_out
 from eigenspike.theory.state_evolution import Ensemble
 
 
@@ -149,7 +149,7 @@ def factors(rows: Array, assumed: Model) -> LowRank:
 def _spectral_rows(rows: Array, strengths: Array, assumed: Model, masses: Array | float) -> Start:
     """Eigenvectors of mean square 1, each the likelier way up, and zero if it is taken for noise."""
     signs = [
-        likelier_sign(row, assumed.noise, strength, assumed.prior, masses) if strength else 0.0
+        likelier_sign(row, outlier(assumed.noise, strength).overlap, assumed.prior, masses) if strength else 0.0
         for row, strength in zip(rows, strengths.tolist(), strict=True)
     ]
     return Start(np.array(signs)[:, None] * rows, np.array([1 / value if value else 0.0 for value in strengths]))
@@ -217,5 +217,6 @@ def _limiting_spectral_start(ensemble: Ensemble, truth: Model, setup: _Setup) ->
         raise ValueError(f"The spectral start would be an eigenvector of the noise, which no theory follows. {remedy}")
     if setup.denoiser is not None and assumed.prior.is_symmetric and not truth.prior.is_symmetric:
         raise ValueError(f"The result would depend on the eigenvector's sign, which is left to chance. {remedy}")
-    sign = likelier_sign(ensemble.spectral_start(pair, 1.0), assumed.noise, strength, assumed.prior, ensemble.masses)
+    believed = outlier(assumed.noise, strength).overlap
+    sign = likelier_sign(ensemble.spectral_start(pair, 1.0), believed, assumed.prior, ensemble.masses)
     return Start(ensemble.spectral_start(pair, sign)[None], np.array([1 / strength]))

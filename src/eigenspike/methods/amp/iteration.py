@@ -15,7 +15,7 @@ from eigenspike.methods.amp.onsager import Memory
 MOST_ITERATIONS = 100
 # An estimate has settled when a step moves it by this share of its squared norm. At any but the slowest rates of
 # convergence, what is left to come then changes the mse by under 0.001.
-SETTLED = 1e-7
+SETTLED = 1e-6
 # Bounds on an iterate's mean square, which for a right posterior mean is at most 1.
 _VANISHED, _DIVERGED, _OVERFLOWING = 1e-8, 1e4, 1e60
 
@@ -45,7 +45,7 @@ class Iteration:
         self._records: list[tuple[Array, Array, Array, float]] = []
 
     def run(self, multiply: Callable[[Array], Array], iterations: int | None) -> Iterator[Array]:
-        """Yield each new iterate: that many, or without a number until they settle. Stop at zero, or at overflow."""
+        """Yield each new iterate: that many, or without a number until they settle. Stop at zero, or if a step fails."""
         while self.steps < (iterations or MOST_ITERATIONS):
             before = self._sizes.max()
             with np.errstate(over="ignore", invalid="ignore"):
@@ -68,10 +68,10 @@ class Iteration:
         return {name: np.array([record[place] for record in self._records]) for place, name in enumerate(names)}
 
     def _step(self, product: Array) -> bool:
-        """Take one step from Y·x̂ᵗ, unless the result would overflow."""
+        """Take one step from Y·x̂ᵗ, unless its correction cannot be summed or its result would overflow."""
         corrected, covariance = product - self.memory.echo(), self.memory.noise_covariance()
         gram = (corrected * self._masses) @ corrected.T
-        if not np.isfinite(gram.sum() + covariance.sum()):
+        if not np.isfinite(gram.sum() + covariance.sum()) or self.memory.is_overwhelmed():
             return False
         mixing = decorrelation(gram)
         if len(mixing) > 1:

@@ -13,6 +13,8 @@ from eigenspike.laws import Law
 
 # Σ needs cumulants to twice the depth of the memory, and laws keep theirs accurate to order 60.
 _DEPTH = 30
+# An echo may be forgotten if it is this much smaller than the noise in a product.
+_FAINT = 0.01
 
 
 @lru_cache(maxsize=64)
@@ -77,6 +79,15 @@ class Memory:
             cumulants[:rank, :rank] = np.diag(self._tails[1][:, orders[0, 0]])
         jacobians = self._jacobians[:, :used]
         return np.asarray(jacobians @ (cumulants * self._gram[:used, :used]) @ jacobians.T)
+
+    def is_overwhelmed(self) -> bool:
+        """Whether the iterates about to be forgotten still echo: then the series in the cumulants is not converging."""
+        if self._count < _DEPTH or self._depth < _DEPTH:
+            return False
+        oldest = self._lags >= _DEPTH - 2
+        coefficients = self._coefficients()[:, oldest]
+        echo = np.trace(coefficients @ self._gram[np.ix_(oldest, oldest)] @ coefficients.T)
+        return bool(echo > _FAINT**2 * self._cumulants[1] * np.trace(self.inner_products(0, 0)))
 
     def inner_products(self, lag: int, other_lag: int) -> Array:
         """The k × k mean products of two recent iterates."""

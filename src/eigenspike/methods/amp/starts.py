@@ -12,7 +12,7 @@ from eigenspike.linalg.lanczos import extreme_eigenpairs
 from eigenspike.linalg.operator import Operator
 from eigenspike.model import Model
 from eigenspike.priors import Prior
-from eigenspike.theory.outliers import outlier, stands_out
+from eigenspike.theory.outliers import stands_out
 
 
 class Eigenpairs(NamedTuple):
@@ -82,11 +82,11 @@ def measured_strength(law: Law, eigenvalue: float, power: float) -> float:
     return strength if stands_out(law, strength) else 0.0
 
 
-def likelier_sign(entries: Array, law: Law, strength: float, prior: Prior, masses: Array | float) -> float:
+def likelier_sign(entries: Array, overlap: float, prior: Prior, masses: Array | float) -> float:
     """±1: which way up an eigenvector, scaled to mean square 1, is the more likely under a lopsided prior."""
     if prior.is_symmetric:
         return 1.0
-    overlap = min(outlier(law, strength).overlap, 1 - 1e-9)
+    overlap = min(overlap, 1 - 1e-9)
     field, precision = sqrt(overlap) / (1 - overlap) * entries, overlap / (1 - overlap)
     upright, flipped = (prior.mixture.posterior(sign * field, precision).log_evidence for sign in (1, -1))
     return 1.0 if np.sum((upright - flipped) * masses) >= 0 else -1.0
