@@ -45,7 +45,7 @@ class Iteration:
         self._records: list[tuple[Array, Array, Array, float]] = []
 
     def run(self, multiply: Callable[[Array], Array], iterations: int | None) -> Iterator[Array]:
-        """Yield each new iterate: that many, or without a number until they settle. Stop at zero, or if a step fails."""
+        """Yield each new iterate: that many, or without a number until they settle. Stop at zero or a failed step."""
         while self.steps < (iterations or MOST_ITERATIONS):
             before = self._sizes.max()
             with np.errstate(over="ignore", invalid="ignore"):

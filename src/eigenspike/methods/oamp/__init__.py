@@ -81,7 +81,7 @@ def _with_gap_outliers(spectral: LowRank, operator: Operator, assumed: Model, rn
 def _iterate(
     axes: Array, operator: Operator, assumed: Model, iterations: int | None, rng: np.random.Generator
 ) -> Estimate:
-    """Blocks are k × n. `axes` starts as the extreme eigenvectors, and turns among tied ones to follow the signal."""
+    """Blocks are k × n. `axes` starts as the eigenvectors, and turns to follow the signal, since near ties mix."""
     law, prior, n, strengths = assumed.noise, assumed.prior, operator.n, assumed.strengths.tolist()
     pairs = [first_outlier(law, strength) for strength in strengths]
     inside = {row: pair for row, pair in enumerate(pairs) if isinstance(pair, GapOutlier)}
@@ -99,7 +99,7 @@ def _iterate(
         snrs.append([channel.snr for channel in step])
         if len(changes) == (iterations or MOST_ITERATIONS) or (not iterations and changes[-1] < SETTLED):
             break
-        left, _, right = np.linalg.svd(np.equal.outer(strengths, strengths) * (rows @ axes.T))
+        left, _, right = np.linalg.svd(rows @ axes.T)
         axes = left @ right @ axes
         for row, channel in enumerate(step):
             function = partial(matrix_function, law, strengths[row], channel.ridge)
