@@ -81,7 +81,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--n", type=int, default=2000)
-    parser.add_argument("--trials", type=int, default=6)
+    parser.add_argument("--trials", type=int, default=5)
     arguments = parser.parse_args()
     rng, n = np.random.default_rng(arguments.seed), arguments.n
     small = [against_brute_force(powers, prior, rng) for powers in ([1], [1, 0.5], [1, 1]) for prior in PRIORS]

@@ -43,6 +43,13 @@ def test_power_law_edges_give_the_beta_laws_threshold_and_samples(a, b):
         assert stats.kstest(law.sample(50_000, rng=0), stats.beta(a, b).cdf).pvalue > 1e-3
 
 
+def test_a_histogram_is_integrated_exactly():
+    rng = np.random.default_rng(0)
+    heights, ends = rng.random(300), np.sort(rng.random(301))
+    histogram = stats.rv_histogram((heights, ends), density=True)
+    assert FromDensity(histogram.pdf, (0, 1)).mean == pytest.approx(histogram.mean(), abs=1e-10)
+
+
 def test_a_support_that_is_too_wide_is_trimmed():
     law = FromDensity(Semicircle().density, (-3, 2.0001))
     assert law.edges == pytest.approx((-2, 2), abs=1e-14)

@@ -56,6 +56,12 @@ def test_the_noise_papers_formulas_hold(name):
         assert close([spectral.baseline.mse / 2, spectral.mse / 2], printed.spectral_errors(name, true_snr, snr))
 
 
+@given(symmetric_laws, snrs)
+def test_at_the_right_snr_bayes_does_no_better_than_gauspec(law, snr):
+    truth, assumed = es.Model([1], snr, law), es.Model([1], snr)
+    assert close(es.predict(truth, assumed).mse, es.predict(truth, assumed, "spectral").mse)
+
+
 @given(powers, powers, snrs, snrs, priors)
 def test_the_generalised_i_mmse_formula_holds(alpha, beta, true_snr, snr, prior):
     def predict(true_step, step):

@@ -9,11 +9,7 @@ from numpy.polynomial import legendre
 
 from eigenspike.arrays import Array
 from eigenspike.laws.inversion import DEGREE, NODES, TO_LEGENDRE, WEIGHTS, Complex, Edge, hilbert_of_masses
-
-_MAX_PANELS = 4000
-_UNBOUNDED = (
-    "The density cannot be normalised: its integral does not settle near {:.6g}. Pass one with a finite integral."
-)
+from eigenspike.laws.subdivision import UNBOUNDED, resolve
 
 
 class Tail:
@@ -25,7 +21,7 @@ class Tail:
         self.height = float(outer)
         self.exponent = min(log2(inner / outer), 50.0) if outer > 0 and inner > 0 else 50.0
         if self.exponent < -0.999:
-            raise ValueError(_UNBOUNDED.format(edge))
+            raise ValueError(UNBOUNDED.format(edge))
         # Only a density that vanishes at the edge leaves H finite there.
         self.soft = self.exponent > 1e-3
 
@@ -50,7 +46,7 @@ class Panels:
         octaves = sliver * 2.0 ** np.arange(max(int(log2(width / 16 / sliver)), 1))
         breaks = np.concatenate([lower + octaves, np.linspace(lower, upper, 17)[1:-1], upper - octaves])
         self.tails = Tail(density, lower, -1, sliver), Tail(density, upper, 1, sliver)
-        self.starts, self.ends, values = _resolve(density, np.unique(breaks))
+        self.starts, self.ends, values = resolve(density, np.unique(breaks))
         self.centres, self.radii = (self.starts + self.ends) / 2, (self.ends - self.starts) / 2
         total = float(self.radii @ values @ WEIGHTS + sum(tail.masses()[1].sum() for tail in self.tails))
         for tail in self.tails:
@@ -130,43 +126,6 @@ class Panels:
         levels = np.cumsum(np.r_[0, masses[0], np.maximum(within, 0).ravel(), masses[-1]])
         grid = (self.centres[:, None] + self.radii[:, None] * steps[1:]).ravel()
         return levels / levels[-1], np.r_[self.tails[0].edge, self.starts[0], grid, self.tails[1].edge]
-
-
-def _resolve(density: Callable[[Array], Array], breaks: Array) -> tuple[Array, Array, Array]:
-    """Halve panels until a polynomial fits each. Returns their starts, their ends and the density at their nodes."""
-
-    def at_nodes(starts: Array, ends: Array) -> Array:
-        points = (starts + ends)[:, None] / 2 + (ends - starts)[:, None] / 2 * NODES
-        return density(points.ravel()).reshape(points.shape)
-
-    starts, ends = breaks[:-1], breaks[1:]
-    values = at_nodes(starts, ends)
-    finest = 2.0**-44 * np.abs(breaks).max()
-    while True:
-        total = (ends - starts) @ values @ WEIGHTS / 2
-        if not 0 < total < inf:
-            raise ValueError(f"The density cannot be normalised: its integral is {total:g}. Check it and its support.")
-        errors = _errors(values @ TO_LEGENDRE, ends - starts) / total
-        split = (errors > 1e-12) & (ends - starts > finest)
-        if not split.any() or len(starts) + split.sum() > _MAX_PANELS:
-            break
-        middles = (starts + ends)[split] / 2
-        halves = np.r_[starts[split], middles], np.r_[middles, ends[split]]
-        starts, ends = np.r_[starts[~split], halves[0]], np.r_[ends[~split], halves[1]]
-        order = np.argsort(starts)
-        starts, ends, values = starts[order], ends[order], np.concatenate([values[~split], at_nodes(*halves)])[order]
-    if errors.max() > 1e-4:
-        raise ValueError(_UNBOUNDED.format(round(starts[errors.argmax()], 9)))
-    return starts, ends, values
-
-
-def _errors(coefficients: Array, widths: Array) -> Array:
-    """The mass each panel may have wrong: by its last coefficients, or by a step that falls outside its nodes."""
-    at_start, at_end = legendre.legval(np.array([-1.0, 1.0]), coefficients.T).T
-    steps = np.abs(at_start[1:] - at_end[:-1])
-    unseen = (1 - NODES[-1]) / 2 * (np.r_[0, steps] + np.r_[steps, 0])
-    errors: Array = (np.abs(coefficients[:, -2:]).sum(axis=1) + unseen) * widths
-    return errors
 
 
 def _legendre_hilbert(coefficients: Array, plus: Complex, minus: Complex, derivative: bool) -> Complex:

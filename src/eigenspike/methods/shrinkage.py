@@ -61,7 +61,7 @@ def shrinkage_prediction(
         effective_rank=effective,
         inference_rank=inferred,
         overfitting_rank=effective + overfitted,
-        weights=np.array(weights),
+        weights=np.array([weight or 0.0 for weight in weights]),
         eigenvalues=np.array([pair.eigenvalue for _, pair in pairs]),
         inference_term=on_signal - 2 * alignment,
         overfitting_term=on_noise,
