@@ -154,6 +154,13 @@ def test_a_spoilt_first_entry_is_not_taken_for_a_heading(read_text):
         read_text("about " + text)
 
 
+def test_fractions_as_labels_are_not_guessed_at(read_text):
+    text = pd.DataFrame(MATRIX, [0.5, 0.1, 0.7, 0.2], [0.5, 0.1, 0.7, 0.2]).to_csv()
+    with pytest.raises(ValueError, match="--header or --no-header"):
+        read_text(text)
+    assert [len(read_text(text, header=header).values) for header in (True, False)] == [4, 5]
+
+
 def test_batches_of_any_size_give_the_same_table(read_text, monkeypatch):
     values = symmetric(70)
     values[60, 69] = values[69, 60] = np.nan

@@ -11,7 +11,7 @@ from eigenspike.cli.terminal import print_json, print_table, progress
 from eigenspike.files import Options, read
 
 if TYPE_CHECKING:
-    from eigenspike.denoising.records import Denoised, Labelled
+    from eigenspike.denoising.records import Labelled
     from eigenspike.fit import Fit
 
 _FITTING, _READING, _WRITING = (Group.create_ordered(name) for name in ("Fitting", "Reading", "Writing"))
@@ -81,11 +81,11 @@ def denoise(
             raise
         outputs.write(fit, file)
         if copy:
-            extras["validation"] = fit.validate(copy)
+            extras["replicate_error"] = fit.validate(copy)
         if generated:
             extras["truth"] = planted.compare(fit.record, *generated)
     if json:
-        print_json(_attributes(fit.record) | extras)
+        print_json(_attributes(fit) | extras)
     else:
         _show(fit, **extras)
 
@@ -100,23 +100,40 @@ def _replicate(path: Path | None, key: str | None, options: Options) -> "Labelle
     return read(path, **asdict(options) | {"key": key or options.key}) if path else None
 
 
-def _attributes(record: "Denoised") -> dict[str, Any]:
+def _attributes(fit: "Fit") -> dict[str, Any]:
     """The fit under the names that it has in Python."""
-    found, refinement = record.components, record.refinement
+    record, wild = fit.record, fit.record.wild
+    names = record.labels or range(record.n)
+    shared = (
+        "kind",
+        "rank",
+        "verdict",
+        "advice",
+        "relative_error",
+        "strengths",
+        "weights",
+        "overlaps",
+        "p_values",
+        "refined",
+    )
     return {
-        **{name: getattr(record, name) for name in ("n", "kind", "rank", "verdict", "relative_error", "missing")},
-        **{name: getattr(found, name) for name in ("strengths", "weights", "overlaps", "p_values")},
-        "refined": refinement.refined if refinement else [False] * record.rank,
-        "wild": record.wild,
+        "n": record.n,
+        **{name: getattr(fit, name) for name in shared},
+        "wild_entries": [
+            {"row": names[row], "column": names[column], "value": value}
+            for row, column, value in zip(wild.rows, wild.columns, wild.values, strict=True)
+        ],
         "labels": record.labels,
-        "components": found.vectors,
+        "components": record.components.vectors,
     }
 
 
-def _show(fit: "Fit", validation: object = None, truth: dict[str, Any] | None = None) -> None:
+def _show(fit: "Fit", replicate_error: float | None = None, truth: dict[str, Any] | None = None) -> None:
     print(fit.summary())
-    if validation:
-        print(f"\n{validation}")
+    if replicate_error is not None:
+        print(
+            f"\nMeasured against the replicate, the cleaned matrix has {replicate_error:.3f} times the input's squared error."
+        )
     if truth:
         print_table(truth["components"], "\nThis matrix was generated, so the truth is known:\n")
         print(

@@ -1,6 +1,6 @@
 """Pictures of a fit. Each returns its figure: that of the axes given, or else a new one from pyplot."""
 
-from math import ceil, sqrt
+from math import ceil, floor, log10, sqrt
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,7 @@ def spectrum(record: Denoised, ax: Axes | None = None) -> Figure:
     bulk, found = record.bulk, record.components
     span = _span(bulk, found.eigenvalues)
     bins, heights = _histogram(bulk, span)
-    top = float(heights.max()) or 1.0
-    ax.stairs(heights, bins, fill=True, color=NOISE, label="noise")
+    top = _draw_noise(ax, bins, heights)
     ax.vlines([bulk.lower_edge, bulk.upper_edge], 0, top, INK, "dashed", linewidth=0.8, label="noise edges")
     for chosen, face, label in (
         (found.weights != 0, SIGNAL, "components kept"),
@@ -113,12 +112,25 @@ def _histogram(bulk: Bulk, span: tuple[float, float]) -> tuple[Array, Array]:
     bins = np.linspace(*span, 42 if quadrature else int(np.clip(1.5 * sqrt(len(nodes)), 30, 60)) // 2 * 2)
     if not quadrature:
         return bins, np.histogram(nodes, bins, weights=masses)[0]
-    # A node's mass stays within the gap to its nearer neighbour, so that atoms and gaps in the spectrum still show.
-    gaps = np.diff(nodes, prepend=-np.inf, append=np.inf)
-    widths = np.maximum(np.minimum(gaps[1:], gaps[:-1]), 1e-6 * (span[1] - span[0]))
-    share = np.clip((bins[:, None] - nodes) / np.minimum(1.5 * widths, (span[1] - span[0]) / 8) + 0.5, 0, 1)
-    share[0], share[-1] = 0, 1
-    return bins, np.diff(share @ masses)
+    # Over the usual gap between nodes, and not the widest, so that a true gap in the spectrum still shows.
+    width = np.clip(np.quantile(np.diff(nodes), 0.9), bins[1] - bins[0], (span[1] - span[0]) / 16)
+    shares = np.exp(-((((bins[1:] + bins[:-1])[:, None] / 2 - nodes) / width) ** 2))
+    return bins, shares @ (masses / shares.sum(axis=0))
+
+
+def _draw_noise(ax: Axes, bins: Array, masses: Array) -> float:
+    """Draw the histogram and give its height. An atom that would flatten the rest is cut, and its share written."""
+    filled, tallest = np.sort(masses[masses > 0]), masses.argmax()
+    top = 1.5 * filled[-2] if len(filled) > 5 and filled[-1] > 4 * filled[-2] else masses[tallest] or 1.0
+    ax.stairs(np.minimum(masses, top), bins, fill=True, color=NOISE, label="noise")
+    if top < masses[tallest]:
+        ax.text(bins[tallest + 1], top, f" ↑ {masses[tallest]:.0%} of eigenvalues", va="top", fontsize="small")
+    return float(top)
+
+
+def _rounded(value: float, scale: float) -> float:
+    """To the leading digit of `scale`."""
+    return round(float(value), -floor(log10(abs(scale)))) + 0.0
 
 
 def _squeeze_far_values(ax: Axes, span: tuple[float, float], values: Array) -> bool:
@@ -137,12 +149,10 @@ def _squeeze_far_values(ax: Axes, span: tuple[float, float], values: Array) -> b
         return centre + radius * np.clip(y, -1, 1) * np.exp(np.clip(np.abs(y) - 1, 0, 100 * slope) / slope)
 
     low, high = forward([values.min(), values.max()])
-    ticks = [
-        float(f"{tick:.1g}") for end in (low, high) for tick in inverse(np.sign(end) * np.arange(1.8, abs(end), 0.7))
-    ]
-    ticks = [*span, *(tick for tick in set(ticks) if abs(forward(tick)) > 1.4)]
+    outside = inverse(np.concatenate([-np.arange(1.8, -low + 0.2, 0.7), np.arange(1.8, high + 0.2, 0.7)]))
+    ticks = [_rounded(edge, radius / 30) for edge in span] + [_rounded(tick, tick - centre) for tick in outside]
     ax.set_xscale("function", functions=(forward, inverse))
-    ax.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+    ax.set_xticks(ticks, [f"{tick:.6g}" for tick in ticks])
     ax.set_xlim(*inverse(np.array([low - 0.2, high + 0.2])))
     return True
 

@@ -14,8 +14,8 @@ def printable(text: str) -> str:
 
 
 def label_text(label: Hashable, width: int = 60) -> str:
-    """A row's name on one short line. The parts of a pair are joined by a space, as PLINK shows them."""
-    text = printable(" ".join(map(str, label)) if isinstance(label, tuple) else str(label))
+    """A row's name on one short line. A family and an individual are joined by a space, or shown once if the same."""
+    text = printable(" ".join(dict.fromkeys(map(str, label))) if isinstance(label, tuple) else str(label))
     return text if len(text) <= width else text[: width - 1] + "…"
 
 

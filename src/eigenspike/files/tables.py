@@ -145,12 +145,16 @@ def _has_header(grid: Grid, options: Options) -> bool:
         return True
     if not names or not side or len(set(names)) < len(names) or 2 * len(names) < len(grid.top):
         return False
-    whole = all(is_whole(name) or is_word(name) for name in names)
+    whole = all(is_whole(name.lstrip("-")) or is_word(name) for name in names)
     if corner and not is_word(corner):  # so the table has no column of labels
         names = [corner, *names]
         return _counts(names) or _is_serial(names) if options.samples else whole and len(side) == len(names)
     if sorted(names) == sorted(side):  # as in any symmetric matrix whose first entry is blank or spoilt
-        return whole or any(map(is_word, names)) or _is_ordered(names)
+        if whole or any(map(is_word, names)) or _is_ordered(names):
+            return True
+        if not corner and not np.isnan(grid.values.diagonal()[1:]).any():
+            raise ValueError(f"line {grid.lines[0]} could be names or a row of numbers. Pass --header or --no-header.")
+        return False
     return whole and (not corner or _counts(names) or bool((grid.values[1:] % 1 > 0).any()))
 
 

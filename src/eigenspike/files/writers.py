@@ -40,11 +40,12 @@ def write_components(record: Denoised, path: str | os.PathLike[str]) -> None:
     """A row for each label and a column for each component: a table with a header, or PLINK's .eigenvec."""
     file, labels, vectors = Path(path), record.labels or range(record.n), record.components.vectors
     require_ending(file, COMPONENT_ENDINGS)
-    names = [f"PC{k + 1}" for k in range(record.rank)]
+    numbers = range(1, record.rank + 1)
+    names = [f"component_{k}" for k in numbers]
     if file.suffix.lower() == ".eigenvec":
         rows = zip(_people(labels), vectors, strict=True)
         with atomic_path(file) as scratch, scratch.open("w", encoding="utf-8", newline="") as text:
-            text.write("\t".join(["#FID", "IID", *names]) + "\n")
+            text.write("\t".join(["#FID", "IID", *(f"PC{k}" for k in numbers)]) + "\n")
             text.writelines("\t".join([*person, *map(repr, row.tolist())]) + "\n" for person, row in rows)
     elif _are_pairs(labels):
         _write_table(file, ["FID", "IID", *names], labels, vectors)

@@ -1,0 +1,82 @@
+import csv
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from made_records import made_record
+
+from eigenspike.files import read
+from eigenspike.files.writers import write_components, write_matrix
+
+MATRIX = np.eye(4) + np.add.outer(range(4), range(4)) / 70
+PEOPLE = (("f", "1"), ("f", "2"), ("g", "1"), ("g", "007"))
+FORMULAS = ("=1+1", "@SUM(A1)", "'-2", "+a;=b")
+
+
+@pytest.mark.parametrize("name", ["m.csv", "m.tsv", "m.csv.gz"])
+@pytest.mark.parametrize("labels", [PEOPLE, FORMULAS, (5, -1, 7, 2), ("007", "NA", "1.0", "'tis")])
+def test_a_matrix_and_its_labels_read_back(tmp_path, name, labels):
+    write_matrix(MATRIX, labels, tmp_path / name)
+    found = read(tmp_path / name)
+    assert (found.labels, found.values.tolist()) == (labels, MATRIX.tolist())
+
+
+@given(
+    st.lists(
+        st.text("ab1,;\t\n\"'=-# é", max_size=5).map("{}x".format).map(str.strip), min_size=4, max_size=4, unique=True
+    )
+)
+def test_any_text_labels_read_back(tmp_path_factory, labels):
+    path = tmp_path_factory.getbasetemp() / "labels.csv"
+    write_matrix(MATRIX, tuple(labels), path)
+    assert read(path).labels == tuple(labels)
+
+
+def test_no_label_starts_a_formula(tmp_path):
+    write_matrix(MATRIX, FORMULAS, tmp_path / "m.csv")
+    write_components(made_record(FORMULAS), tmp_path / "c.csv")
+    for name in ("m.csv", "c.csv"):
+        header, *rows = csv.reader((tmp_path / name).read_text().splitlines())
+        assert not any(cell.startswith(("=", "+", "-", "@")) for cell in header + [row[0] for row in rows])
+
+
+def test_a_grm_is_a_float32_triangle_with_people_and_marker_counts(tmp_path):
+    write_matrix(MATRIX, ("a b", "c", "d", "e"), tmp_path / "k.grm.bin")
+    assert (tmp_path / "k.grm.bin").read_bytes() == MATRIX[np.tril_indices(4)].astype("<f4").tobytes()
+    assert (tmp_path / "k.grm.id").read_text() == "a_b\ta_b\nc\tc\nd\td\ne\te\n"
+    assert np.fromfile(tmp_path / "k.grm.N.bin", "<f4").tolist() == [1] * 10
+    np.full(10, 500, "<f4").tofile(tmp_path / "markers")
+    write_matrix(MATRIX, PEOPLE, tmp_path / "k.grm.bin", markers=tmp_path / "markers")
+    assert np.fromfile(tmp_path / "k.grm.N.bin", "<f4").tolist() == [500] * 10
+    assert read(tmp_path / "k.grm.bin").labels == PEOPLE
+
+
+@pytest.mark.skipif(not shutil.which("plink1.9"), reason="PLINK is not installed")
+def test_plink_finds_the_relatives_in_a_written_grm(tmp_path):
+    kinship = np.eye(4)
+    kinship[1, 2] = kinship[2, 1] = 0.5
+    write_matrix(kinship, PEOPLE, tmp_path / "k.grm.bin")
+    command = ["plink1.9", "--grm-bin", "k", "--rel-cutoff", "0.1", "--out", "kept", "--memory", "100"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    kept = {tuple(line.split()) for line in (tmp_path / "kept.grm.id").read_text().splitlines()}
+    assert set(PEOPLE) - kept in ({PEOPLE[1]}, {PEOPLE[2]})
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+@pytest.mark.parametrize(("name", "separator"), [("c.csv", ","), ("c.eigenvec", "\t")])
+def test_components_are_written_beside_family_and_individual(tmp_path, name, separator, rank):
+    record = made_record(PEOPLE, rank)
+    write_components(record, tmp_path / name)
+    table = pd.read_csv(tmp_path / name, sep=separator, dtype=str)
+    assert tuple(table.iloc[:, :2].itertuples(index=False, name=None)) == PEOPLE
+    np.testing.assert_array_equal(table.iloc[:, 2:].to_numpy(dtype=float), record.components.vectors)
+
+
+def test_an_unknown_ending_writes_nothing(tmp_path):
+    with pytest.raises(ValueError, match="must end in"):
+        write_matrix(MATRIX, None, tmp_path / "m.json")
+    assert not list(tmp_path.iterdir())

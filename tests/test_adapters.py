@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import eigenspike as es
+from eigenspike.adapters import SpikeEmbedding
+
+GROUPS = np.arange(240) % 3
+TOGETHER = np.equal.outer(GROUPS, GROUPS)
+
+
+def similarities():
+    noise = np.random.default_rng(0).normal(size=TOGETHER.shape)
+    return TOGETHER + (noise + noise.T) / 2
+
+
+def network():
+    links = np.triu(np.random.default_rng(0).random(TOGETHER.shape) < np.where(TOGETHER, 0.4, 0.04), 1)
+    return sparse.csr_array(links | links.T)
+
+
+def with_gaps():
+    gaps = np.triu(np.random.default_rng(1).random(TOGETHER.shape) < 0.2, 1)
+    return np.where(gaps | gaps.T, np.nan, similarities())
+
+
+@parametrize_with_checks([SpikeEmbedding(), SpikeEmbedding(rank=1)])
+def test_scikit_learns_checks_pass(estimator, check):
+    check(estimator)
+
+
+def test_the_fitted_rows_are_mapped_to_the_fits_embedding():
+    matrix = similarities()
+    expected = es.denoise(matrix, refine=False).embedding()
+    np.testing.assert_allclose(SpikeEmbedding().fit_transform(matrix), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("matrix", [similarities, network, with_gaps])
+@pytest.mark.parametrize("refine", [False, True])
+def test_a_pipeline_classifies_rows_that_it_was_not_fitted_on(matrix, refine):
+    pipeline = make_pipeline(SpikeEmbedding(refine=refine), LogisticRegression())
+    assert cross_val_score(pipeline, matrix(), GROUPS, cv=2, error_score="raise").mean() > 0.95
+
+
+def test_a_pipeline_clusters_a_network():
+    pipeline = make_pipeline(SpikeEmbedding(), KMeans(3, n_init=3, random_state=0))
+    assert adjusted_rand_score(GROUPS, pipeline.fit_predict(network())) == 1
+
+
+def test_labels_reach_a_pandas_output():
+    frame = pd.DataFrame(similarities()).rename(index="g{}".format, columns="g{}".format)
+    points = SpikeEmbedding().set_output(transform="pandas").fit_transform(frame)
+    assert (points.index.tolist(), points.shape[1]) == (frame.index.tolist(), 3)
+
+
+def test_rank_zero_gives_one_column_of_zeros():
+    assert SpikeEmbedding().fit_transform(similarities() - TOGETHER).tolist() == [[0]] * 240
