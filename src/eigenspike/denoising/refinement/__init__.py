@@ -47,13 +47,22 @@ def refine(matrix: Stored | None, spectral: Spectral, settings: Settings) -> Ref
     if spectral is not plain:
         overlaps = _earlier_overlaps(plain.components, components)
         error = relative_error(replace(components, weights=components.strengths * overlaps, overlaps=overlaps))
-        refined = components.weights != 0
-        refinement = Refinement(refined, overlaps, error, refinement.deviations, refinement.priors, information)
+        refinement = replace(refinement, spectral_overlaps=overlaps, spectral_error=error, information=information)
     return _result(components, refinement, spectral, wild)
 
 
 def _result(components: Components, refinement: Refinement, spectral: Spectral, wild: WildEntries) -> Refined:
-    return Refined(components, refinement, spectral.bulk, spectral.verdict, wild, relative_error(components))
+    error = relative_error(components)
+    if refinement.refined.any():
+        error = max(error, min(_strengths_error(components, spectral), refinement.spectral_error))
+    return Refined(components, refinement, spectral.bulk, spectral.verdict, wild, error)
+
+
+def _strengths_error(components: Components, spectral: Spectral) -> float:
+    """The relative error that is left when the vectors are exact: uᵀYu has a variance of 2/n times the bulk's."""
+    bulk, strengths = spectral.bulk, components.strengths[components.weights != 0]
+    gains = 1 + strengths / bulk.mean if spectral.kind == "covariance" else np.ones(len(strengths))
+    return float(2 * bulk.variance / spectral.operator.n * (gains @ gains) / (strengths @ strengths))
 
 
 def _earlier_overlaps(earlier: Components, later: Components) -> Array:

@@ -90,8 +90,8 @@ def _due_to_noisy_rows(observed: Array, row_noises: Array | None) -> Array:
     It is the gain in log likelihood from capping those two, and from a variance that is a power of each row's noise.
     """
     n, squares = len(observed), observed**2
-    capped = np.minimum(squares, np.partition(squares, -3, axis=0)[-3])
-    excess = np.ones(n) if row_noises is None else np.maximum(row_noises / row_noises.mean(), 1)
+    capped = np.minimum(squares, np.maximum(np.partition(squares, -3, axis=0)[-3], 1 / n))
+    excess = np.ones(n) if row_noises is None else np.maximum(row_noises / (row_noises.mean() or 1.0), 1)
     log_profiles = np.arange(7)[:, None] * np.log(excess)
     gains = n * np.log(squares.sum(axis=0) / (np.exp(-log_profiles) @ capped)) - log_profiles.sum(axis=1)[:, None]
     return np.asarray(gains.max(axis=0)) / 2

@@ -21,6 +21,8 @@ _MOST_LACKING = 1 / 4.5
 _ONE_ROW = 0.65
 # The overlap of a component twice the threshold. The heavy tails left under the limit make only weaker ones.
 _STRONG = 0.75
+# Eight deviations, in units of a Gaussian's median size.
+_MEDIANS = 12
 # Residuals this far below the entries are single precision's rounding, not noise.
 _ROUNDING = 1e-6
 
@@ -85,7 +87,7 @@ def _worth_a_scan(residual: Residual, spectral: Spectral, limit: float) -> bool:
 
 
 def _scan(residual: Residual, limit: float, with_diagonal: bool) -> WildEntries:
-    """The residuals beyond the limit, which is raised in proportion for rows that are noisier than most."""
+    """The residuals beyond the limit that also stand far out in their own rows, which may be noisier than most."""
     n = residual.matrix.n
     places, sizes, spreads = [], [], np.empty(n)
     for part, block in residual.blocks():
@@ -95,8 +97,10 @@ def _scan(residual: Residual, limit: float, with_diagonal: bool) -> WildEntries:
         places.append(beyond + n * part.start)
         sizes.append(block.ravel()[beyond])
     rows, columns = np.divmod(np.concatenate(places), n)
-    factors = np.maximum(spreads / (np.median(spreads) or np.inf), 1)
-    wild = (rows > columns) & (np.concatenate(sizes) > limit * factors[rows] * factors[columns])
+    quieter, noisier = np.sort([spreads[rows], spreads[columns]], axis=0)
+    # An entry's scale is the product of its rows'. But it bends a loud component and so makes both look noisy itself.
+    spread = noisier * np.clip(quieter / (np.median(spreads) or np.inf), 1, 10)
+    wild = (rows > columns) & (np.concatenate(sizes) > _MEDIANS * spread)
     diagonal = np.flatnonzero(with_diagonal & (np.abs(residual.diagonal()) > limit))
     rows, columns = np.append(rows[wild], diagonal), np.append(columns[wild], diagonal)
     return WildEntries(rows, columns, residual.matrix.entries(rows, columns))
