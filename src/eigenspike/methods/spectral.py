@@ -25,14 +25,11 @@ def predict(truth: Model, assumed: Model) -> ShrinkagePrediction:
 
 def estimate(matrix: Any, assumed: Model, *, rng: np.random.Generator) -> Estimate:
     """A component with no weight gets a column of zeros: its eigenvector is costly to find, and of no use."""
-    from eigenspike.linalg.lanczos import extreme_eigenpairs
     from eigenspike.linalg.matrices import as_operator
+    from eigenspike.methods.eigenpairs import find_eigenpairs
 
     operator = as_operator(matrix)
     assumed.require_size(operator.n)
     weights = np.array(spectral_weights(assumed))
-    top, bottom = np.flatnonzero(weights > 0), np.flatnonzero(weights < 0)[::-1]
-    vectors = np.zeros((operator.n, assumed.rank))
-    if weights.any():
-        vectors[:, np.r_[top, bottom]] = extreme_eigenpairs(operator, len(top), len(bottom), rng)[1]
+    vectors = find_eigenpairs(operator, assumed, (weights != 0).tolist(), rng).vectors
     return Estimate(method="spectral", factors=LowRank(vectors, weights))

@@ -18,14 +18,13 @@ from eigenspike.linalg.matrices import fast_operator
 from eigenspike.linalg.operator import LowRank
 from eigenspike.methods.amp.iteration import MOST_ITERATIONS, Iteration, Start
 from eigenspike.methods.amp.starts import (
-    Eigenpairs,
     checked_start,
-    find_eigenpairs,
     likelier_sign,
     measured_strength,
     require_cosine,
 )
 from eigenspike.methods.amp.tuning import from_data, from_schedule, multiplier, posterior_mean, users_rule
+from eigenspike.methods.eigenpairs import Eigenpairs, find_eigenpairs
 from eigenspike.methods.results import Estimate, Prediction
 from eigenspike.model import Model
 from eigenspike.theory.outliers import extreme_pairs, outlier, stands_out

@@ -7,19 +7,8 @@ import numpy as np
 
 from eigenspike.arrays import Array
 from eigenspike.laws import Law
-from eigenspike.linalg.haar import Rotated
-from eigenspike.linalg.lanczos import extreme_eigenpairs
-from eigenspike.linalg.operator import Operator
-from eigenspike.model import Model
 from eigenspike.priors import Prior
 from eigenspike.theory.outliers import stands_out
-
-
-class Eigenpairs(NamedTuple):
-    """A spectral start that is already known: Y's eigenvalue and unit eigenvector for each assumed component."""
-
-    values: Array
-    vectors: Array
 
 
 class Informed(NamedTuple):
@@ -58,20 +47,6 @@ def checked_start(start: Any, n: int, rank: int) -> Informed:
     if not (np.isfinite(vectors).all() and vectors.any()):
         raise ValueError("The start is zero, or holds NaN or infinity. Pass finite numbers that lean to the signal.")
     return Informed(vectors.reshape(n, rank).astype(float), None if cosine is None else require_cosine(cosine))
-
-
-def find_eigenpairs(operator: Operator, assumed: Model, wanted: list[bool], rng: np.random.Generator) -> Eigenpairs:
-    """The extreme eigenpair for each wanted component, and for the rest the noise's mean and a column of zeros."""
-    if isinstance(operator, Rotated):
-        values, vectors = find_eigenpairs(operator.inner, assumed, wanted, rng)
-        return Eigenpairs(values, operator.haar.apply(vectors))
-    above = np.array(assumed.powers) >= 0
-    top, bottom = np.flatnonzero(above & wanted), np.flatnonzero(~above & wanted)[::-1]
-    values, vectors = np.full(assumed.rank, assumed.noise.mean), np.zeros((operator.n, assumed.rank))
-    if any(wanted):
-        places = np.r_[top, bottom]
-        values[places], vectors[:, places] = extreme_eigenpairs(operator, len(top), len(bottom), rng)
-    return Eigenpairs(values, vectors)
 
 
 def measured_strength(law: Law, eigenvalue: float, power: float) -> float:

@@ -15,7 +15,8 @@ from eigenspike.linalg.matrices import fast_operator
 from eigenspike.linalg.operator import LowRank, Operator
 from eigenspike.methods import amp
 from eigenspike.methods.amp.iteration import MOST_ITERATIONS, SETTLED, relative_change
-from eigenspike.methods.amp.starts import find_eigenpairs, likelier_sign
+from eigenspike.methods.amp.starts import likelier_sign
+from eigenspike.methods.eigenpairs import find_eigenpairs
 from eigenspike.methods.oamp.krylov import function_times, gap_eigenvectors
 from eigenspike.methods.results import Estimate, Prediction
 from eigenspike.methods.spectral import spectral_weights
