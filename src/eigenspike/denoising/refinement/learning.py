@@ -7,10 +7,12 @@ import numpy as np
 from eigenspike.arrays import Array, Indices
 from eigenspike.denoising.refinement.mixtures import fit_mixture
 from eigenspike.denoising.refinement.sources import Sources
-from eigenspike.priors.channel import Mixture, divergence_free
+from eigenspike.priors.channel import Mixture, Posterior, divergence_free
 
 # A Bayes factor of e³ = 20 over the Gaussian prior, which is the one that spectral shrinkage is best for.
 _LEAST_EVIDENCE = 3.0
+# Taking all of a change when this share of it is best loses only a sixteenth of the gain.
+_FULL_TRUST = 0.8
 _MOST_PARTS_ALONE = 7
 _MOST_JOINED = 12
 # A joint posterior holds parts × components × n numbers, several times over.
@@ -22,8 +24,7 @@ class Belief:
     """What is known of a group of components x = √n·u, from observations of x plus Gaussian noise."""
 
     members: Indices
-    observed: Array  # n × members
-    noise: Array  # the covariance of observed − x
+    noise: Array  # the covariance of the observations' noise
     prior: Mixture
     evidence: float  # the log Bayes factor of that prior over a Gaussian one, by BIC
     mean: Array
@@ -53,7 +54,23 @@ def learn(members: Indices, observed: Array, noise: Array, most_parts: int, rng:
     gaussian = Mixture([1], np.zeros(d), np.eye(d)).posterior(field, precision)
     evidence = (posterior.log_evidence - gaussian.log_evidence).sum() - parameters * np.log(n) / 2
     news = divergence_free(observed, posterior.mean, posterior.mean_covariance @ precision)
-    return Belief(members, observed, noise, prior, float(evidence), posterior.mean, posterior.variance, news)
+    mean, variance = _tempered(observed, np.diag(noise), posterior, parameters)
+    return Belief(members, noise, prior, float(evidence), mean, variance, news)
+
+
+def _tempered(observed: Array, noises: Array, posterior: Posterior, parameters: int) -> tuple[Array, Array]:
+    """The posterior's mean and variance, drawn back toward linear shrinkage where Stein's risk estimate says so.
+
+    That estimate assumes nothing of the prior, so it notices a mixture that makes clusters out of a continuum.
+    """
+    linear, linear_error, variance = observed / (1 + noises), noises / (1 + noises), posterior.variance
+    change = posterior.mean - linear
+    fitted_noise = variance.mean(axis=0) + noises * parameters / observed.size - linear_error
+    size = np.mean(change**2, axis=0) + np.finfo(float).eps * noises
+    trust = np.maximum(np.mean(change * (observed - linear), axis=0) - fitted_noise, 0) / size
+    doubted = trust < _FULL_TRUST
+    unforeseen = np.maximum(linear_error - trust**2 * size - variance.mean(axis=0), 0)
+    return linear + np.where(doubted, trust, 1) * change, variance + doubted * unforeseen
 
 
 def relearn(belief: Belief, observed: Array, noise: Array, rng: np.random.Generator) -> Belief:
