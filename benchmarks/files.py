@@ -1,4 +1,4 @@
-"""Each reader and writer, and the report, at a usual size and at ten times the entries, beside the bare library call."""
+"""Each reader and writer, and the report, at a usual size and ten times the entries, beside the bare library call."""
 
 import argparse
 import gzip
@@ -14,7 +14,8 @@ from harness import best_time, peak_memory, show
 from scipy import io, sparse
 
 import eigenspike as es
-from eigenspike.files import saved, writers
+from eigenspike.files import saved
+from eigenspike.files.writers import write_components, write_matrix
 
 
 def planted(entries, rng):
@@ -38,7 +39,7 @@ def dense_files(scale, rng):
     yield "m.npz", n * n, {}, lambda name: np.load(name)["arr_0"]
     io.savemat("m.mat", {"A": matrix})
     yield "m.mat", n * n, {}, io.loadmat
-    writers.write_matrix(matrix, None, "m.grm.bin")
+    write_matrix(matrix, None, "m.grm.bin")
     yield "m.grm.bin", n * n, {}, partial(np.memmap, dtype="<f4", mode="r")
     with Path("m.csv").open("w") as file:
         file.write("".join(f",g{i}" for i in range(n)) + "\n")
@@ -54,7 +55,7 @@ def dense_files(scale, rng):
     table = rng.standard_normal((1000 * scale, 200))
     write_rows(Path("samples.csv"), table.tolist(), ",".join(["%.6f"] * 200) + "\n")
     yield "samples.csv", table.size, {"samples": "rows"}, lambda name: pd.read_csv(name, header=None).corr()
-    tiny = planted(1e4 * scale, rng)
+    tiny = planted(5e3 * scale, rng)
     pd.DataFrame(tiny).to_excel("m.xlsx")
     yield "m.xlsx", tiny.size, {}, partial(pd.read_excel, index_col=0)
 
@@ -79,14 +80,15 @@ def sparse_files(scale, rng):
 
 
 def outputs(scale, rng):
-    matrix = planted(2e5 * scale, rng)
-    fit, write = es.denoise(matrix), partial(writers.write_matrix, matrix, None)
+    matrix = planted(1e5 * scale, rng)
+    fit, write = es.denoise(matrix), partial(write_matrix, matrix, None)
     record, vectors = fit.record, fit.record.components.vectors
+    lower = np.tri(len(matrix), dtype=bool)
     calls = {
         "cleaned .csv": (lambda: write("out.csv"), lambda: pd.DataFrame(matrix).to_csv("bare.csv")),
         "cleaned .npy": (lambda: write("out.npy"), lambda: np.save("bare.npy", matrix)),
-        "cleaned .grm.bin": (lambda: write("out.grm.bin"), lambda: matrix[np.tri(len(matrix), dtype=bool)].astype("f4").tofile("bare")),
-        "components .csv": (lambda: writers.write_components(record, "out.csv"), lambda: pd.DataFrame(vectors).to_csv("bare.csv")),
+        "cleaned .grm.bin": (lambda: write("out.grm.bin"), lambda: matrix[lower].astype("f4").tofile("bare")),
+        "components .csv": (lambda: write_components(record, "out.csv"), lambda: pd.DataFrame(vectors).to_csv("bare")),
         "save": (lambda: fit.save("out.npz"), lambda: np.savez("bare.npz", vectors)),
         "load": (lambda: saved.load("out.npz"), lambda: np.load("bare.npz")["arr_0"]),
         "report": (lambda: fit.report("out.html"), None),

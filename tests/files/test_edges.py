@@ -35,6 +35,8 @@ def both_ways(edges):
         ("# a network\n% of friends\n", "{0}\t{1}\t{2}"),
         ("who,whom,how much\n", "{0},{1},{2}"),
         ("Friends\n\nweight;target;source\n", "{2};{1};{0}"),
+        ("level_0,level_1,0\n", "{0},{1},{2}"),
+        (",,0\n", "{0},{1},{2}"),
         (",source,target,weight\n", "7,{0},{1},{2}"),
         ("Source,Target,Type,Weight\n", '"{0}","{1}",Undirected,{2}'),
     ],
@@ -109,6 +111,22 @@ def test_three_edges_that_look_like_a_matrix_can_be_told_apart(read_text):
     text = "0 1 2\n1 2 3\n2 3 4\n"
     assert isinstance(read_text(text).values, np.ndarray)
     assert read_text(text, layout="edges").values.shape == read_text(text, name="e.edges").values.shape == (4, 4)
+
+
+@pytest.mark.parametrize("text", ["0 1 2\n1 2 3\n2 0 4\n", "0 1\n1 99999999999\n"])
+def test_a_few_rows_that_could_be_either_need_the_option(read_text, text):
+    with pytest.raises(ValueError, match="--layout edges"):
+        read_text(text)
+
+
+def test_padded_numbers_are_names(read_text):
+    assert read_text("007 008\n008 009\n009 010\n").labels == ("007", "008", "009", "010")
+
+
+def test_a_header_that_could_be_an_edge_is_pointed_out(read_text, caplog):
+    text = "actor,friend\nann,bob\nbob,cy\n"
+    assert (len(read_text(text).labels), "--header" in caplog.text) == (5, True)
+    assert read_text(text, header=True).labels == ("ann", "bob", "cy")
 
 
 def test_the_directed_blogs_give_the_published_adjacency(data):

@@ -41,6 +41,11 @@ def test_a_table_of_observations_gives_its_variables_correlation(tmp_path, retur
     assert found.labels == (tuple("abcde") if header else None)
 
 
+def test_whole_numbers_above_measurements_are_their_names(tmp_path, returns):
+    returns.set_axis([90, 14, 7, 55, 3], axis=1).to_csv(tmp_path / "r.csv", index=False)
+    assert read(tmp_path / "r.csv", samples="rows").labels == (90, 14, 7, 55, 3)
+
+
 def test_a_table_that_is_not_square_points_to_the_option(tmp_path, returns):
     returns.to_excel(tmp_path / "r.xlsx")
     with pytest.raises(ValueError, match=r"60 rows and 5 columns.*--samples rows"):

@@ -87,6 +87,7 @@ def test_whatever_pandas_writes_reads_back(
         ",a,b\na,1,2\nb,NA,5\n",
         ",a,b\na,1\nb,2,5\n",
         "a 1\nb 2 5\n",
+        "# a,b\n1,2\n2,5\n",
     ],
 )
 def test_ordinary_forms_of_one_small_matrix_agree(read_text, text):
@@ -159,6 +160,11 @@ def test_fractions_as_labels_are_not_guessed_at(read_text):
     with pytest.raises(ValueError, match="--header or --no-header"):
         read_text(text)
     assert [len(read_text(text, header=header).values) for header in (True, False)] == [4, 5]
+
+
+def test_rows_and_columns_that_cannot_be_matched_are_named(read_text):
+    with pytest.raises(ValueError, match="row 'd' has no column"):
+        read_text(pd.DataFrame(MATRIX, list("abcd"), list("bacz")).to_csv())
 
 
 def test_batches_of_any_size_give_the_same_table(read_text, monkeypatch):

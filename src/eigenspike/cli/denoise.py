@@ -8,7 +8,8 @@ from cyclopts import Group, Parameter
 
 from eigenspike.cli.outputs import Outputs
 from eigenspike.cli.terminal import print_json, print_table, progress
-from eigenspike.files import Options, read
+from eigenspike.files import read
+from eigenspike.files.options import Options
 
 if TYPE_CHECKING:
     from eigenspike.denoising.records import Labelled
@@ -131,9 +132,7 @@ def _attributes(fit: "Fit") -> dict[str, Any]:
 def _show(fit: "Fit", replicate_error: float | None = None, truth: dict[str, Any] | None = None) -> None:
     print(fit.summary())
     if replicate_error is not None:
-        print(
-            f"\nMeasured against the replicate, the cleaned matrix has {replicate_error:.3f} times the input's squared error."
-        )
+        print(f"\nAgainst the replicate, the cleaned matrix has {replicate_error:.3f} times the input's squared error.")
     if truth:
         print_table(truth["components"], "\nThis matrix was generated, so the truth is known:\n")
         print(

@@ -65,7 +65,9 @@ def embedding(points: Any, ax: Axes | None = None) -> Figure:
         ax.set_title(f"{MOST_POINTS:,} of {len(values):,} rows, at random")
         values = np.random.default_rng(0).choice(values, MOST_POINTS, replace=False)
     if values.shape[1] > 1:
-        ax.scatter(*values.T[:2], s=np.clip(6000 / len(values), 2, 25), color=SIGNAL, alpha=0.6, linewidths=0)
+        ax.scatter(
+            values[:, 0], values[:, 1], s=np.clip(6000 / len(values), 2, 25), color=SIGNAL, alpha=0.6, linewidths=0
+        )
         ax.set(xlabel="component 1", ylabel="component 2")
     elif values.shape[1]:
         reach = np.abs(values).max() or 1.0

@@ -49,7 +49,8 @@ def page(record: Denoised, embedding: Any, price: "pd.DataFrame") -> str:
     sections["Price"] = "<p>What other choices would cost on this matrix.</p>" + html_table(_records(price))
     title = escape(f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix")
     body = "\n".join(f"<section><h2>{name}</h2>{content}</section>" for name, content in sections.items())
-    return f"{_HEAD}<title>{title}</title>\n<h1>Denoising report</h1>\n{body}\n<footer>eigenspike {__version__}</footer>\n</html>\n"
+    footer = f"<footer>eigenspike {__version__}</footer>"
+    return f"{_HEAD}<title>{title}</title>\n<h1>Denoising report</h1>\n{body}\n{footer}\n</html>\n"
 
 
 def _image(figure: Figure, description: str) -> str:

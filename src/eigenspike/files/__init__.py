@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from eigenspike.denoising.records import Labelled
 
 # How a name ends, and the module and function that read it. Anything else is delimited text.
-_READERS = {
+_READERS: dict[str | tuple[str, ...], tuple[str, str]] = {
     ".npy": ("numpy_files", "read_npy"),
     ".npz": ("numpy_files", "read_npz"),
     ".mat": ("matlab", "read_mat"),

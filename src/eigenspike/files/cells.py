@@ -32,6 +32,8 @@ class Row(NamedTuple):
 
 def number(cell: str, decimal: Decimal) -> float | None:
     """A cell's value: NaN if it is missing, and None if it is a word."""
+    if cell.isdecimal():
+        return float(cell)
     text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
     if text.startswith("(") and text.endswith(")"):  # as accountants write a negative
         text = "-" + text[1:-1]

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -16,6 +17,7 @@ import pandas as pd
 from eigenspike.denoising.records import Labelled
 from eigenspike.files import edges, tables
 from eigenspike.files.cells import HEAD, MISSING, Row, decimal_mark
+from eigenspike.files.edge_layout import find_columns
 from eigenspike.files.options import Decimal, Options
 from eigenspike.files.sources import open_file, plain_name
 
@@ -24,13 +26,14 @@ _LONGEST_LINE = 2**27
 _COMMENT = re.compile(r"\s*([#%]|```)")
 _QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*(""[^"]*)*"?')
 
-Lines: TypeAlias = Generator[tuple[int, str], None, None]
+Lines: TypeAlias = Iterator[tuple[int, str]]
+Batch: TypeAlias = list[tuple[int, str, str]]  # each line's number, its first cell and the rest of it
 
 
 def read_text(path: Path, options: Options) -> Labelled:
     text = Text(path, options)
     listed = options.layout == "auto" and plain_name(path).endswith((".edges", ".edgelist", ".ncol"))
-    if columns := edges.find_columns(text.head, options, certain=listed):
+    if columns := find_columns(text.head, options, certain=listed):
         return edges.read_edges(columns, text.rows(), text.decimal, options, text.frame)
     return tables.read_table(text.head, text.later_rows(), text.decimal, options)
 
@@ -50,7 +53,27 @@ class Text:
         return self._split(self._lines())
 
     def later_rows(self) -> Iterator[Row]:
-        """The rows after the head. Plain ones, with no quote beyond their first cell, are parsed in batches."""
+        """The rows after the head. A second thread parses each batch while the next is read."""
+        with ThreadPoolExecutor(1) as parser:
+            parsing, ending = parser.submit(self._parse, []), list[Row]()
+            for batch, next_ending in self._batches():
+                parsed, parsing = parsing, parser.submit(self._parse, batch)
+                yield from parsed.result() + ending
+                ending = next_ending
+            yield from parsing.result()
+
+    def frame(self, first_line: int, dtypes: dict[int, Any]) -> pd.DataFrame:
+        """A narrow file from this line on, all by pandas."""
+        separator = r"\s+" if self.separator == " " else self.separator
+        with self._open() as file:
+            deque(islice(file, first_line - 1), maxlen=0)
+            return pd.read_csv(
+                file, sep=separator, header=None, dtype=dtypes, decimal=self.decimal, na_filter=False,
+                skipinitialspace=True,
+            )  # fmt: skip
+
+    def _batches(self) -> Iterator[tuple[Batch, list[Row]]]:
+        """Runs of plain lines, which have no quote beyond their first cell, each with the row that ended it if any."""
         first_cell = re.compile(f'("[^"]*"|[^"{self.separator}]*)[{self.separator}]')
         lines, batch, size = self._lines(), [], 0
         deque(islice(self._split(lines), HEAD), maxlen=0)
@@ -62,21 +85,9 @@ class Text:
                 batch.append((number, first[1], self._tidy(tidy[first.end() :], comments=False)))
                 size += len(line)
             if not plain or size > _BATCH:
-                yield from self._parse(batch)
+                yield batch, [] if plain else self._row(number, tidy, lines)
                 batch, size = [], 0
-            if not plain:
-                yield from self._row(number, tidy, lines)
-        yield from self._parse(batch)
-
-    def frame(self, first_line: int, dtypes: dict[int, Any]) -> pd.DataFrame:
-        """A narrow file from this line on, all by pandas."""
-        separator = r"\s+" if self.separator == " " else self.separator
-        with self._open() as file:
-            deque(islice(file, first_line - 1), maxlen=0)
-            return pd.read_csv(
-                file, sep=separator, header=None, dtype=dtypes, decimal=self.decimal, na_filter=False,
-                skipinitialspace=True,
-            )  # fmt: skip
+        yield batch, []
 
     def _lines(self) -> Lines:
         with self._open() as file:
@@ -107,7 +118,7 @@ class Text:
         except csv.Error as error:
             raise ValueError(f"line {number} has an unclosed quote, or a separator that is not known.") from error
 
-    def _parse(self, batch: list[tuple[int, str, str]]) -> list[Row]:
+    def _parse(self, batch: Batch) -> list[Row]:
         """Rows of any lengths, read as one long column, which pandas parses much faster than a wide table."""
         if not batch:
             return []

@@ -11,6 +11,7 @@ from typing import Any
 from eigenspike.denoising.records import Labelled
 from eigenspike.files import edges, tables
 from eigenspike.files.cells import HEAD, Row, decimal_mark, is_missing, is_word
+from eigenspike.files.edge_layout import find_columns
 from eigenspike.files.options import Options
 from eigenspike.files.sources import choose, require_unzipped
 
@@ -31,9 +32,9 @@ def read_xlsx(path: Path, options: Options) -> Labelled:
             title = choose(filled if options.key else numeric or filled, options.key, "sheet")
             head, rows = heads[title], _rows(book[title])
             decimal = options.decimal or decimal_mark(head)
-            if columns := edges.find_columns(head, options):
+            if columns := find_columns(head, options):
                 return edges.read_edges(columns, rows, decimal, options)
-            return tables.read_table(head, islice(rows, HEAD, None), decimal, options, padded=True)
+            return tables.read_table(head, islice(rows, HEAD, None), decimal, options, sheet=True)
 
 
 def _rows(sheet: Any) -> Iterator[Row]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from math import isqrt
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -102,7 +103,7 @@ def _side(entries: int) -> int:
     return (isqrt(8 * max(entries, 1) - 7) + 1) // 2
 
 
-def _filled(square: np.ndarray) -> np.ndarray:
+def _filled(square: Any) -> Any:
     """PLINK's square0 leaves zeros above the diagonal."""
     if any(row[i + 1 :].any() for i, row in enumerate(square)):
         return square

@@ -38,19 +38,18 @@ def read_mat(path: Path, options: Options) -> Labelled:
 
 def _convert(path: str, converted: str, key: str) -> None:
     from scipy.io.matlab import loadmat, matfile_version, whosmat
-    from scipy.sparse import issparse, save_npz
+    from scipy.sparse import save_npz
 
-    with Path(path).open("rb") as file:
-        if matfile_version(file)[0] == 2:
-            raise ValueError("it is a MATLAB 7.3 file, which is HDF5. In MATLAB, save it again with '-v7'.")
-        for _, shape, _ in whosmat(file):
-            require_shape(shape)
-        matrices = dict(_matrices(loadmat(file, simplify_cells=True, spmatrix=False)))
+    if matfile_version(path)[0] == 2:
+        raise ValueError("it is a MATLAB 7.3 file, which is HDF5. In MATLAB, save it again with '-v7'.")
+    for _, shape, _ in whosmat(path):
+        require_shape(shape)
+    matrices = dict(_matrices(loadmat(path, simplify_cells=True, spmatrix=False)))
     matrix = matrices[choose(matrices, key or None, "variable")]
-    if issparse(matrix):
-        save_npz(converted, matrix, compressed=False)
-    else:
+    if isinstance(matrix, np.ndarray):
         np.savez(converted, matrix)
+    else:
+        save_npz(converted, matrix, compressed=False)
 
 
 def _matrices(variables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -97,7 +97,8 @@ def _require_consistent(record: Denoised) -> None:
     from eigenspike.denoising.verdict import ADVICE
 
     n, rank, parts, wild = record.n, record.rank, record.components, record.wild
-    shapes = [(parts.vectors, (n, rank)), (record.scaling, (n,)), (record.bulk.masses, (len(record.bulk.nodes),))]
+    shapes: list[tuple[Any, tuple[int, ...]]] = [(parts.vectors, (n, rank))]
+    shapes += [(record.scaling, (n,)), (record.bulk.masses, (len(record.bulk.nodes),))]
     shapes += [
         (part, (rank,)) for part in (parts.eigenvalues, parts.strengths, parts.weights, parts.overlaps, parts.p_values)
     ]

@@ -1,41 +1,25 @@
-"""From rows of cells to a table of numbers: past any title, with or without a header and a column of labels."""
+"""Which parts of a table are names: it may have a header, a column of labels, both or neither."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import chain
-from statistics import median_high
 
 import numpy as np
 
 from eigenspike.arrays import Array
 from eigenspike.denoising.records import Labelled, Labels
-from eigenspike.files.cells import Row, is_missing, is_whole, is_word, number, numbers
+from eigenspike.files.cells import Row, is_whole, is_word, number, numbers
+from eigenspike.files.grid import Grid, gather
 from eigenspike.files.labels import PAIR, from_cells, is_integer, require_distinct
 from eigenspike.files.options import Decimal, Options
-from eigenspike.files.sources import SMALLER
-from eigenspike.limits import require_memory
 
 _INDEX_NAMES = {"", "date", "day", "id", "index", "month", "sample", "time", "timestamp", "unnamed: 0", "week", "year"}
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
-@dataclass
-class Grid:
-    """A table whose first row and first column are still text, since either may hold names."""
-
-    top: list[str]  # the first row, from the corner
-    side: list[str]  # the first column, from the corner
-    values: Array  # the whole table, with NaN in the first row and column
-    lines: list[int]
-    columns: list[int]
-
-
 def read_table(
-    head: list[Row], rest: Iterable[Row], decimal: Decimal, options: Options, padded: bool = False
+    head: list[Row], rest: Iterable[Row], decimal: Decimal, options: Options, sheet: bool = False
 ) -> Labelled:
-    """The numbers, with the labels of the variables. In a `padded` source, a short row ends in empty cells."""
-    start = _first_row(head)
-    grid = _gather(head[start], chain(head[start + 1 :], rest), _margin(head[start:]), decimal, padded)
+    """The numbers, with the labels of the variables."""
+    grid = gather(head, rest, decimal, sheet)
     header = _has_header(grid, options) if options.header is None else options.header
     grid = _without_blanks(grid, header, keep_square=not options.samples)
     labelled = _has_labels(grid, header, options)
@@ -58,85 +42,6 @@ def read_table(
     return _aligned(values, rows, columns) if rows and columns else Labelled(values, rows or columns)
 
 
-def _first_row(head: list[Row]) -> int:
-    """Where the table starts: at the last row of names above its numbers, or else at its numbers."""
-    filled = [[cell for cell in row.cells[:200] if cell.strip()] for row in head]
-    if not any(filled):
-        raise ValueError("it holds no numbers.")
-    width = median_high(map(len, filter(None, filled)))
-    words = [sum(map(is_word, cells)) for cells in filled]
-    named = [2 * count > max(width, 2) for count in words]
-    body = next((i for i, cells in enumerate(filled) if not named[i] and 2 * (len(cells) - words[i]) >= width), 0)
-    if headers := [i for i in range(body) if named[i]]:
-        return next((i for i in reversed(headers) if len(set(filled[i])) == len(filled[i])), headers[-1])
-    # Rows just above are data if they are short of numbers only because they are the tip of a triangle, or missing.
-    while body and words[body - 1] <= min(words[body], 1) and len(filled[body - 1]) > words[body - 1]:
-        body -= 1
-    while body and not filled[body - 1] and not any(filled[:body]):
-        body -= 1
-    return body
-
-
-def _margin(rows: list[Row]) -> int:
-    """How many empty columns lie to the left of the table."""
-    return min(next((i for i, cell in enumerate(row.cells) if cell.strip()), 2**31) for row in rows)
-
-
-def _gather(first: Row, rest: Iterable[Row], margin: int, decimal: Decimal, padded: bool) -> Grid:
-    margin = margin if padded else 0
-    top, side, lines, parts, held = first.cells[margin:], [], [first.line], [], 0
-    for row in rest:
-        cells = row.cells[margin:] or [""]
-        parts.append(numbers(cells[1:], decimal, row.line, margin + 2) if row.numbers is None else row.numbers)
-        side.append(cells[0])
-        lines.append(row.line)
-        if (held := held + len(parts[-1]) + 20) > 2**24:
-            require_memory(16.0 * len(parts) * (len(parts[-1]) + 20), f"the table up to line {row.line}", SMALLER)
-            held = 0
-    lengths = [len(top), *(len(part) + 1 for part in parts)]
-    if not padded and _lacks_corner(top, lengths, side):
-        top, lengths[0] = ["", *top], lengths[0] + 1
-    width = max(lengths)
-    require_memory(16.0 * len(lengths) * width, f"a table of {len(lengths):,} × {width:,}", SMALLER)
-    values = np.full((len(lengths), width), np.nan)
-    for row_values, part in zip(values[1:], parts, strict=True):
-        row_values[1 : len(part) + 1] = part
-    grid = Grid(
-        top + [""] * (width - len(top)), [top[0], *side], values, lines, list(range(margin + 1, margin + width + 1))
-    )
-    if not padded:
-        _require_even(grid, lengths)
-    return grid
-
-
-def _lacks_corner(top: list[str], lengths: list[int], side: list[str]) -> bool:
-    """R's write.table, and pandas printing, give the column of labels no heading."""
-    if len(lengths) < 2 or lengths[-1] != len(top) + 1:
-        return False
-    if top == side and (len(top) > 1 or is_word(top[0])):
-        return True
-    names = len(set(top)) == len(top) and all(is_word(cell) or is_integer(cell) or is_missing(cell) for cell in top)
-    return names and len(lengths) > 2 and lengths[1] == lengths[-1]
-
-
-def _require_even(grid: Grid, lengths: list[int]) -> None:
-    """Rows must be equally long, but for empty cells at their ends, or make a lower triangle."""
-    steps = np.diff(lengths)
-    if len(steps) and (steps[1:] == 1).all() and (steps[0] == 1 or (lengths[0] == lengths[-1] and len(steps) > 1)):
-        return
-    usual = median_high(lengths) if len(lengths) > 2 else lengths[0]
-    used = ~np.isnan(grid.values)
-    used[0] = [bool(cell.strip()) for cell in grid.top]
-    needed = usual - int(not used[:, usual - 1].any())  # a separator may end most rows and not all
-    for index, (line, length) in enumerate(zip(grid.lines, lengths, strict=True)):
-        blank = not grid.side[index].strip() and not used[index].any()
-        if (length < needed and not blank) or used[index, usual:].any():
-            raise ValueError(
-                f"line {line} is ragged: it has {length} cells where the others have {usual}. "
-                "Complete the row, writing NA for what is missing, or remove it."
-            )
-
-
 def _has_header(grid: Grid, options: Options) -> bool:
     """Words are names. Numbers are names only where the rest of the table says so."""
     corner, names = grid.top[0].strip(), [cell.strip() for cell in grid.top[1:] if cell.strip()]
@@ -146,9 +51,8 @@ def _has_header(grid: Grid, options: Options) -> bool:
     if not names or not side or len(set(names)) < len(names) or 2 * len(names) < len(grid.top):
         return False
     whole = all(is_whole(name.lstrip("-")) or is_word(name) for name in names)
-    if corner and not is_word(corner):  # so the table has no column of labels
-        names = [corner, *names]
-        return _counts(names) or _is_serial(names) if options.samples else whole and len(side) == len(names)
+    if corner and not is_word(corner):
+        return whole and is_whole(corner) and corner not in names and _numbers_its_columns(grid, options)
     if sorted(names) == sorted(side):  # as in any symmetric matrix whose first entry is blank or spoilt
         if whole or any(map(is_word, names)) or _is_ordered(names):
             return True
@@ -156,6 +60,14 @@ def _has_header(grid: Grid, options: Options) -> bool:
             raise ValueError(f"line {grid.lines[0]} could be names or a row of numbers. Pass --header or --no-header.")
         return False
     return whole and (not corner or _counts(names) or bool((grid.values[1:] % 1 > 0).any()))
+
+
+def _numbers_its_columns(grid: Grid, options: Options) -> bool:
+    """Whether distinct whole numbers are a header: one row too many for a matrix, or unlike the samples below."""
+    if not options.samples:
+        return sum(bool(cell.strip()) for cell in grid.side) == sum(bool(cell.strip()) for cell in grid.top) + 1
+    measurements = len(grid.top) > 2 and np.mean(grid.values[1:, 1:] % 1 == 0) < 0.1
+    return bool(measurements) or _counts(grid.top) or _is_serial(grid.top)
 
 
 def _is_ordered(cells: list[str]) -> bool:
@@ -176,23 +88,15 @@ def _counts(cells: Sequence[Hashable]) -> bool:
 
 def _without_blanks(grid: Grid, header: bool, keep_square: bool) -> Grid:
     """Drop rows and columns of bare separators, unless they are the missing rows of a matrix without labels."""
-    filled = ~np.isnan(grid.values)
-    filled[0], filled[:, 0] = ([bool(cell.strip()) for cell in cells] for cells in (grid.top, grid.side))
+    filled = grid.filled()
     rows, columns = filled.any(axis=1), filled.any(axis=0)
     unlabelled = not any(map(is_word, grid.side[header:])) and (not header or bool(grid.top[0].strip()))
     size = int(np.flatnonzero(columns)[-1]) + 1 if header else min(filled.shape)
     blank_rows, blank_columns = ~rows[header : header + size], ~filled[header:, :size].any(axis=0)
     if keep_square and unlabelled and np.array_equal(blank_rows, blank_columns):
         rows[header : header + size] = columns[:size] = True
-    columns[0] = True
-    if rows.all() and columns.all():
-        return grid
-    rows[0] = True
-    keep, across = np.flatnonzero(rows), np.flatnonzero(columns)
-    top, side = [grid.top[j] for j in across], [grid.side[i] for i in keep]
-    return Grid(
-        top, side, grid.values[np.ix_(keep, across)], [grid.lines[i] for i in keep], [grid.columns[j] for j in across]
-    )
+    rows[0] = columns[0] = True
+    return grid if rows.all() and columns.all() else grid.take(np.flatnonzero(rows), np.flatnonzero(columns))
 
 
 def _has_labels(grid: Grid, header: bool, options: Options) -> bool:
@@ -203,9 +107,7 @@ def _has_labels(grid: Grid, header: bool, options: Options) -> bool:
         return True
     if not options.samples:
         return len(grid.top) == len(cells) + 1 and (header or all(is_integer(c) or is_word(c) for c in cells))
-    if header and grid.top[0].strip().lower() in _INDEX_NAMES:
-        return True
-    return _is_serial(cells)
+    return (header and grid.top[0].strip().lower() in _INDEX_NAMES) or _is_serial(cells)
 
 
 def _labels(cells: list[str], corner: str) -> list[Hashable]:
@@ -218,4 +120,9 @@ def _aligned(values: Array, rows: Labels, columns: Labels) -> Labelled:
     place = {label: index for index, label in enumerate(columns)}
     if rows != columns and place.keys() == set(rows):
         return Labelled(values[:, [place[label] for label in rows]], rows)
-    return Labelled(values, columns if _counts(rows) and not _counts(columns) else rows)
+    if _counts(rows):
+        return Labelled(values, rows if _counts(columns) else columns)
+    if moved := [label for index, label in enumerate(rows) if place.get(label, index) != index]:
+        odd = next(label for label in rows if label not in place)
+        raise ValueError(f"row {odd!r} has no column of that name, and {moved[0]!r} is out of order. Make them agree.")
+    return Labelled(values, rows)

@@ -96,7 +96,7 @@ def _are_pairs(labels: Sequence[Any]) -> bool:
     return all(isinstance(label, tuple) and len(label) == 2 and " " not in str(label[0]) for label in labels)
 
 
-def _people(labels: Sequence[Any]) -> Labels:
+def _people(labels: Sequence[Any]) -> Sequence[Any]:
     """Family and individual, which cannot hold spaces. A single label is both, as with PLINK's --double-id."""
     pairs = labels if _are_pairs(labels) else [(label, label) for label in labels]
     people = [tuple(re.sub(r"\s", "_", as_text(part)) or "_" for part in pair) for pair in pairs]
