@@ -11,6 +11,9 @@ from eigenspike.linalg.operator import LowRank
 from eigenspike.linalg.stored import Stored
 
 _ENTRIES_SAMPLED = 500_000
+# A few variables look like noise whether they are or not. With this many, half of the apparent noise is removed.
+# benchmarks/real_data.py shows the harm done at small n.
+_HALF_TRUSTED = 25
 # Counts are cleaned in this many groups of like expected value, each of at least so many counts.
 _GROUPS, _COUNTS_PER_GROUP = 16, 400
 
@@ -77,17 +80,26 @@ def _real_share(record: Denoised, matrix: Gappy, entries: Array) -> float:
     bulk, n = record.bulk, len(matrix.values)
     if record.verdict in ("exact", "small") or not bulk.variance or not entries.any():
         return 1.0
-    complete = matrix.observed.all()
-    if record.kind == "covariance" and complete:
-        noise = min(spectral_noise(bulk, True), sampling_ratio(matrix.values) * bulk.mean**2) / bulk.variance
+    additive = spectral_noise(bulk, multiplicative=False) / bulk.variance
+    if record.kind == "covariance":
+        wishart = spectral_noise(bulk, multiplicative=True) / bulk.variance
+        # Gaps, or a correlation over pairwise-complete rows, mix in additive noise and spoil the inverse.
+        mixed = bulk.lower_edge < -1e-3 * bulk.mean or not matrix.observed.all()
+        noise = (
+            max(wishart, additive)
+            if mixed
+            else min(wishart, sampling_ratio(matrix.values) * bulk.mean**2 / bulk.variance)
+        )
     else:
-        # With a sharp edge and Gaussian entries, a bulk of any shape is noise by the model. Otherwise both must allow it.
-        bounds = spectral_noise(bulk, False) / bulk.variance, typical_square(entries) / np.mean(entries**2)
-        noise = max(bounds) if record.verdict == "clear" and record.kind == "additive" else min(bounds)
+        gaussian = typical_square(entries) / np.mean(entries**2)
+        # With a sharp edge and Gaussian entries, a bulk of any shape is noise. With no edge neither bound is tight,
+        # and going half as far keeps three quarters of the gain for a quarter of the harm.
+        noise = max(additive, gaussian) if record.verdict == "clear" else min(additive, gaussian) / 2
     # Gaps make real structure look like noise, in proportion to their share.
-    share = (1 - noise) / matrix.observed.mean()
-    # The bounds rest on about √n eigenvalues each, so a smaller share than this cannot be told from none.
-    return min(share, 1.0) if share > 2 / np.sqrt(n) or (record.verdict != "clear" and share > 0) else 0.0
+    share = min((1 - noise) / matrix.observed.mean(), 1.0)
+    # The bounds rest on about √n eigenvalues each, so a very small share cannot be told from none.
+    share = share if share > min(2 / np.sqrt(n), 0.1) else 0.0
+    return 1 - (1 - share) / (1 + (_HALF_TRUSTED / n) ** 2)
 
 
 def _counts(record: Denoised, matrix: Gappy, signal: Array) -> Array:
@@ -98,8 +110,7 @@ def _counts(record: Denoised, matrix: Gappy, signal: Array) -> Array:
     expected, seen = signal[pairs], counts[pairs]
     squares = (seen - expected) ** 2
     if binary:
-        # One 0/1 matrix cannot show its own noise. Where the model fails, keep half: neither extreme then costs much.
-        shares = np.full(len(seen), 0.0 if record.verdict == "clear" else 0.5)
+        shares: Array | float = _binary_share(record)
     else:
         working = record.components.vectors[record.scaling > 0] * record.scaling[record.scaling > 0, None]
         unfitted = np.maximum(
@@ -114,11 +125,24 @@ def _counts(record: Denoised, matrix: Gappy, signal: Array) -> Array:
     return signal
 
 
+def _binary_share(record: Denoised) -> float:
+    """A 0/1 entry cannot show its own noise, but independent entries close no more triangles than chance.
+
+    So the bulk's skewness is real. What is real there is below the threshold, which makes its share at least that.
+    Where the model fails, half is kept: neither extreme then costs much.
+    """
+    bulk = record.bulk
+    skewness = abs(bulk.masses @ (bulk.nodes - bulk.mean) ** 3) / bulk.variance**1.5 if bulk.variance else 0.0
+    return float(np.clip(skewness, 0.0 if record.verdict == "clear" else 0.5, 1.0))
+
+
 def _shares_by_group(expected: Array, seen: Array, squares: Array, noise: Array) -> Array:
     groups = int(np.clip(min(seen.sum(), len(seen)) // _COUNTS_PER_GROUP, 1, _GROUPS))
     positive = expected[seen > 0]
     members = np.searchsorted(np.quantile(positive, np.arange(1, groups) / groups), expected)
-    total, explained = (np.bincount(members, values) for values in (squares, noise))
+    total, explained, informative = (np.bincount(members, values) for values in (squares, noise, seen > 0))
+    # Shrinking too little costs less than shrinking too much, so the noise is put two standard errors low.
+    explained *= np.maximum(1 - 2 / np.sqrt(np.maximum(informative, 1)), 0)
     return np.asarray(np.maximum(1 - explained / np.where(total > 0, total, 1), 0)[members])
 
 

@@ -53,7 +53,8 @@ class Gappy:
         share = seen.mean()
         if share < 1 - MOST_MISSING:
             raise ValueError(
-                f"{1 - share:.0%} of the entries are missing, and the limit is {MOST_MISSING:.0%}. Drop the emptiest rows."
+                f"{1 - share:.0%} of the entries are missing, and the limit is {MOST_MISSING:.0%}. "
+                "Drop the emptiest rows."
             )
         roots = np.sqrt(balance(Dense(seen), seen.sum(axis=1)) * np.sqrt(len(seen) / share))
         seen *= roots[:, None] * roots
@@ -61,9 +62,10 @@ class Gappy:
         return seen
 
     def could_be_covariance(self) -> bool:
-        """Whether every variance is known and positive, and every correlation within ±1."""
-        variances = self.values.diagonal()
-        return bool((variances > 0).all() and (self.values**2 <= 1.000001 * np.outer(variances, variances)).all())
+        """Whether the variances that are known are positive, and their correlations within ±1."""
+        known = self.part(self.observed.diagonal()).values
+        variances = known.diagonal()
+        return bool(len(known) and (variances > 0).all() and (known**2 <= 1.001 * np.outer(variances, variances)).all())
 
 
 def gappy_fit(gappy: Gappy, weights: Array, settings: Settings) -> Spectral:

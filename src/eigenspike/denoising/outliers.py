@@ -11,7 +11,7 @@ from eigenspike.denoising.spectrum import Spectrum
 
 # Fewer non-zero eigenvalues than this are taken for an exact low rank, not for the noise of a few samples.
 _FEWEST_SAMPLES = 12
-# Heights from a quadrature's outline err by about a tenth; within twice that of the threshold, look closer.
+# Heights from a quadrature's outline err by about a tenth. One that passes by less than twice that gets a closer look.
 _SLACK = 0.2
 _DEEPEST = 4000
 
@@ -70,13 +70,15 @@ def _choose_kind(spectrum: Spectrum, rounding: Rounding, correlation: bool) -> K
 def _with_known_edge(spectrum: Spectrum, settings: Settings, edge: float, rounding: Rounding) -> Outliers:
     """Counts: start from the eigenvalues beyond the known edge, or beyond a wider one if the bulk is overdispersed.
 
-    Sparse graphs have many tied eigenvalues, so the fitted scale is kept above half of what the known edge implies.
+    Sparse graphs have tied eigenvalues and gaps well inside the bulk. So the fitted scale is kept above half of what
+    the known edge implies, and an outlier must pass √2 standard deviations, where a semicircle ends at 2.
     """
     # Half of a semicircle of radius 2 lies within ±0.808.
     edge = max(edge, np.median(np.abs(spectrum.end(1, spectrum.size) - spectrum.median)) * 2 / 0.808)
     size = max(spectrum.size, rank.SMALLEST_BULK)
     floor = max(rank.semicircle_scale(size, edge) / 2, rounding.relative)
-    test = rank.EdgeTest(size, _repels(spectrum, settings, rounding.relative), floor, edge)
+    spread = np.sqrt(spectrum.counts @ np.minimum(spectrum.values**2, edge**2) / spectrum.size)
+    test = rank.EdgeTest(size, True, floor, edge, least=np.sqrt(2) * spread)
     everything = np.ones(len(spectrum.values), bool)
     if spectrum.size < rank.SMALLEST_BULK:
         return Outliers("counts", "small", spectrum, everything, dict.fromkeys((1, -1), _none()))
@@ -119,15 +121,13 @@ def _beside_flat_part(
 def _is_sampling_noise(distances: Array, n: int, settings: Settings, rounding: Rounding) -> bool:
     """Whether these falling distances from the tie could be the non-zero eigenvalues of a sample covariance.
 
-    Those have no ties. From T samples of white noise the median is about (1 − √(T/n))⁻² times the smallest, and
-    real variables may square that. A covariance with a full window of them gets the benefit of the doubt.
+    Those have no ties. From T samples of white noise the median is about (1 − √(T/n))⁻² times the smallest;
+    a covariance's real variables may spread them without limit, and other noise is allowed the square of that.
     """
     samples = len(distances)
-    if samples < _FEWEST_SAMPLES or np.mean(-np.diff(distances) <= rounding.total) > 1 / 4:
+    if samples < _FEWEST_SAMPLES or np.mean(-np.diff(distances) <= rounding.relative) > 1 / 4:
         return False
-    if settings.kind == "covariance" and samples >= rank.window(n):
-        return True
-    return bool(np.median(distances) / distances[-1] < (1 - np.sqrt(samples / n)) ** -4)
+    return settings.kind == "covariance" or np.median(distances) / distances[-1] < (1 - np.sqrt(samples / n)) ** -4
 
 
 def _test_ends(spectrum: Spectrum, sides: tuple[int, ...], settings: Settings, rounding: float) -> dict[int, End]:
@@ -143,16 +143,17 @@ def _repels(spectrum: Spectrum, settings: Settings, rounding: float) -> bool:
 
 def _test_end(spectrum: Spectrum, side: int, test: rank.EdgeTest, false_alarm: float) -> End:
     values = spectrum.end(side, max(_DEEPEST, len(spectrum.values)))
-    outline = not spectrum.converged.all()
-    # A quadrature cannot place more outliers than it has nodes.
-    candidates = values[: len(spectrum.values) // 2 + rank.window(test.size)] if outline else values
+    candidates = values[: max(spectrum.singles(side), 1) + rank.window(test.size)]
     outliers = needed = test.count(candidates, false_alarm)
-    if outline:
-        most = replace(test, repelling=True).count(candidates, false_alarm, _SLACK)
-        if most != test.count(candidates, false_alarm, -_SLACK):
-            needed = max(most, outliers) + rank.window(test.size)
+    if not spectrum.converged.all():
+        # An outline scatters as independent eigenvalues do, so only a resolved value gets the lower bar.
+        resolved = values[: max(spectrum.resolved(side), 1) + rank.window(test.size)]
+        lower_bar = min(replace(test, repelling=True).count(resolved, false_alarm), spectrum.resolved(side))
+        most = max(outliers, lower_bar, replace(test, repelling=False).count(candidates, min(10 * false_alarm, 0.5)))
+        if most != test.count(candidates, false_alarm, _SLACK):
+            needed = most + rank.window(test.size)
     p_values = test.significance(values, outliers, min(len(values), outliers + rank.window(test.size)))
-    return End(outliers, p_values, needed, test.has_edge(values[outliers:]))
+    return End(outliers, p_values, needed, test.has_edge(values[outliers:], not spectrum.converged.all()))
 
 
 def _verdict(ends: dict[int, End]) -> str:

@@ -73,7 +73,7 @@ def _with_gaps(gappy: Gappy, dtype: np.dtype, settings: Settings) -> Denoised:
 
 
 def _takes_counts(matrix: Stored, survey: Survey, settings: Settings) -> bool:
-    """A sample settles most matrices before any pass over the entries. With no entry off the diagonal, none is a count."""
+    """A sample settles most matrices without a pass over the entries. A diagonal matrix is no network."""
     if settings.kind not in ("auto", "counts") or not survey.largest:
         return False
     sample = matrix.sample(64, np.random.default_rng(0))[2]

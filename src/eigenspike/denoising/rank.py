@@ -59,11 +59,11 @@ def scores(candidates: Array) -> Array:
     return candidates - np.log(np.arange(1, len(candidates) + 1)) / 2
 
 
-def tail_ratio(values: Array, size: int) -> float:
+def tail_ratio(values: Array, size: int, rounding: float = 0.0) -> float:
     """The spread of the first √size eigenvalues over that of the next 3√size: about 0.5 at an edge, more in a tail."""
     step = min(round(size**0.5), (len(values) - 1) // 4)
     inner = values[step] - values[4 * step]
-    return float((values[1] - values[step]) / inner) if inner > 0 else 0.0
+    return float((values[1] - values[step]) / inner) if inner > rounding else 0.0
 
 
 def repel(spacings: Array, expected: bool) -> bool:
@@ -86,6 +86,7 @@ class EdgeTest:
     repelling: bool
     rounding: float
     known_edge: float = np.inf  # what lies beyond it is tested against it, as well as against its neighbours
+    least: float = -np.inf  # nothing at or below it is an outlier, whatever gap follows
 
     def p_values(self, score: Array) -> Array:
         """The chance that pure noise scores as much at either end.
@@ -102,7 +103,8 @@ class EdgeTest:
     def count(self, values: Array, false_alarm: float, slack: float = 0.0) -> int:
         """How many outliers there are: up to the furthest that passes, again and again, as outliers hide each other."""
         candidates = heights(values, self.size, self.rounding)
-        candidates += slack * (1 + np.abs(candidates))
+        candidates = candidates[values[: len(candidates)] > self.least]
+        candidates -= slack * (1 + np.abs(candidates))
         beyond = self._over_known_edge(values[: len(candidates)]) <= false_alarm
         accepted = int(np.count_nonzero(beyond))
         while len(passing := np.flatnonzero(self.p_values(scores(candidates[accepted:])) <= false_alarm)):
@@ -123,10 +125,12 @@ class EdgeTest:
         height = (values - self.known_edge) / semicircle_scale(self.size, self.known_edge)
         return replace(self, repelling=True).p_values(height)
 
-    def has_edge(self, bulk: Array) -> bool:
+    def has_edge(self, bulk: Array, outline: bool) -> bool:
         """Whether the bulk ends as abruptly as that of 199 in 200 square Wishart matrices, or independent draws."""
-        limits = _at_size(_calibration()["tail_ratio"], self.size)
-        return tail_ratio(bulk, self.size) <= float(limits[0 if self.repelling else 1])
+        repelling, independent = _at_size(_calibration()["tail_ratio"], self.size)
+        # A quadrature's counts vary twice as much as independent draws do, which widens the limit by about a third.
+        limit = 4 / 3 * independent if outline else repelling if self.repelling else independent
+        return bool(tail_ratio(bulk, self.size, self.rounding) <= limit)
 
 
 @cache

@@ -137,6 +137,12 @@ def _choose(spectrum: Spectrum, outliers: Outliers, rank: int | None) -> tuple[I
     values = spectrum.values[rest]
     prominence = values if outliers.kind == "covariance" else np.abs(values - spectrum.median)
     inside = rest[np.argsort(-prominence, kind="stable")][: max((rank or 0) - len(found), 0)]
+    if outliers.verdict == "small":  # No test is possible, so a rank that was asked for is believed.
+        left = np.delete(spectrum.values, inside)
+        apart = (spectrum.values[inside] > left.max(initial=-np.inf)) | (
+            spectrum.values[inside] < left.min(initial=np.inf)
+        )
+        return inside[apart & bool(len(left))], inside[~apart | (not len(left))], p_values
     return found, inside, p_values
 
 
@@ -151,5 +157,7 @@ def _rounding(matrix: Stored, survey: Survey) -> Rounding:
 
 def _block_width(matrix: Stored) -> int:
     """Two vectors cost little more than one and reveal ties. Where each pass is dear, more ride along."""
+    if isinstance(matrix, Implicit):  # With no trace to correct the quadrature, n·width must be large by itself.
+        return int(np.clip(2 * round(10_000 / matrix.n), 2, 8))
     streamed = isinstance(matrix, Contiguous) and not matrix.packable
     return 8 if streamed or isinstance(matrix, Distributed | OnDevice) else 2

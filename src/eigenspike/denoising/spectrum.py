@@ -10,6 +10,8 @@ from eigenspike.linalg.lanczos import Lanczos
 
 # A residual this small beside the distance from the median leaves a squared error near 1e-6 in an outlier's vector.
 TOLERANCE = 2e-4
+# One eigenvalue's share of two probes is exponential with mean 1/n: it passes this many times that once in 160,000.
+_HEAVIEST_SINGLE = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +40,24 @@ class Spectrum:
     def end(self, side: int, depth: int) -> Array:
         """Up to `depth` eigenvalues from the upper end (+1) or, negated, the lower (−1), falling.
 
-        Where a value stands for many, they are spread out to meet its neighbours; a converged one is a tie.
+        A value that stands for many is spread over its cell, which stops short of a wide gap. A converged one is a tie.
         """
         values, counts = side * self.values[::-side], self.counts[::-side]
-        middles = np.cumsum(counts) - counts / 2
-        reach = np.where(self.converged[::-side], (counts - 1) / 2, 0)
-        knots = np.column_stack([middles - reach, middles + reach]).ravel()
-        return np.asarray(np.interp(np.arange(min(depth, self.size)) + 0.5, knots, np.repeat(values, 2)))
+        if len(values) < 2 or (counts == 1).all():
+            return np.resize(values, min(depth, self.size)) if len(values) else values
+        gaps = -np.diff(values)
+        below = np.append(gaps, gaps[-1])
+        above = np.minimum(np.append(gaps[0], gaps), below)
+        share = np.where(self.converged[::-side], 0, (1 - 1 / counts) / 2)
+        last = np.cumsum(counts)
+        places = np.column_stack([last - counts + 0.5, last - 0.5]).ravel()
+        spans = np.column_stack([values + share * above, values - share * below]).ravel()
+        return np.asarray(np.interp(np.arange(min(depth, self.size)) + 0.5, places, spans))
+
+    def singles(self, side: int) -> int:
+        """How many eigenvalues at one end lie behind values that might each be just one. Only those can be outliers."""
+        counts = self.counts[::-side]
+        return round(float(counts[: np.argmin(np.append(counts < _HEAVIEST_SINGLE, False))].sum()))
 
     def resolved(self, side: int) -> int:
         """How many values at one end have converged."""
@@ -57,10 +70,12 @@ def dense_spectrum(matrix: Array) -> Spectrum:
 
 
 def lanczos_spectrum(run: Lanczos, n: int, rounding: float) -> Spectrum:
-    """A converged Ritz value is one eigenvalue, unless it holds far more of the start than one could."""
+    """A Ritz value that has parted from its neighbours is one eigenvalue, unless it holds far more of the start than one could."""
     ritz = run.ritz()
     converged = ritz.residuals <= TOLERANCE * np.abs(ritz.values - _median(ritz.values, ritz.masses)) + rounding
-    shared = np.where(converged, ritz.masses > 25 / n + 0.02, ritz.masses > 1 / n)
+    gaps = np.diff(ritz.values, prepend=-np.inf, append=np.inf)
+    isolated = converged | (ritz.residuals < np.minimum(gaps[:-1], gaps[1:]) / 4)
+    shared = ritz.masses > np.where(isolated, _HEAVIEST_SINGLE / n + 0.02 * converged, 1 / n)
     counts = np.ones(len(shared))
     if shared.any():  # Interlacing puts at least one eigenvalue behind each value; the rest go by mass.
         excess = np.where(shared, n * ritz.masses - 1, 0)
@@ -73,7 +88,7 @@ def match_moments(spectrum: Spectrum, trace: float, squares: float) -> Spectrum:
 
     The correction is dropped if it is larger than that error could be, as when loud outliers swamp Σγ².
     """
-    free = ~spectrum.converged
+    free = spectrum.counts > 1
     values, counts = spectrum.values[free], spectrum.counts[free]
     if free.sum() < 8:
         return spectrum

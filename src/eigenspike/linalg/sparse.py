@@ -42,6 +42,9 @@ class Sparse(Stored):
     def holds_counts(self) -> bool:
         return are_counts(self.values.data, self.dtype)
 
+    def squared(self) -> "Sparse":
+        return Sparse(self.values.power(2))
+
     def survey(self, probe: Array) -> Survey:
         values = self.values
         squares = scipy.sparse.csr_array((values.data**2, values.indices, values.indptr), shape=values.shape)

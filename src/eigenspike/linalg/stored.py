@@ -82,6 +82,10 @@ class Stored(ABC):
         """Whether every entry that is not missing is a non-negative whole number."""
         return all(are_counts(block, self.dtype) for _, block in self.blocks())
 
+    def squared(self) -> Operator | None:
+        """The entries' squares, if there is room for them."""
+        return Dense(np.square(self.to_dense())) if self.in_memory else None
+
     def survey(self, probe: Array) -> Survey:
         image, transposed, squares, largest = np.empty(self.n), np.zeros(self.n), np.empty(self.n), 0.0
         for part, block in self.blocks():
