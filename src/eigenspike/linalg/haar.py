@@ -24,9 +24,10 @@ class LazyHaar:
 
     def __init__(self, n: int, rng: Seed = None, known: tuple[Array, Array] | None = None) -> None:
         self.n = n
-        self._rng = np.random.default_rng(rng)
+        # Drawing normals is half the work, and this is NumPy's quickest generator.
+        self._rng = np.random.Generator(np.random.SFC64(np.random.default_rng(rng).integers(2**63, size=2)))
         self._count = 0
-        self._sides = [np.empty((0, n)), np.empty((0, n))]
+        self._sides = np.empty((2, 0, n))
         if known is not None:
             rank = known[0].shape[1]
             self._reserve(rank)
@@ -42,6 +43,8 @@ class LazyHaar:
 
     def _map(self, block: Array, side: int) -> Array:
         """Map the known part of a vector, and send the rest to a fresh direction orthogonal to the known images."""
+        if block.shape[1:] == (1,):
+            return self._map(block[:, 0], side)[:, None]
         if block.ndim == 2:
             return np.array([self._map(column, side) for column in block.T]).reshape(block.shape[::-1]).T
         count = self._count
@@ -57,18 +60,17 @@ class LazyHaar:
 
     def _reserve(self, count: int) -> None:
         """Make room for `count` pairs. Rows that are never written cost no memory."""
-        if count <= len(self._sides[0]):
+        if count <= self._sides.shape[1]:
             return
-        rows = max(24, count + count // 2)
+        rows = max(32, count + count // 2)
         require_memory(
             16.0 * rows * self.n,
             f"A Haar matrix of size {self.n:,}, drawn in {rows:,} directions,",
             "Use a smaller n or fewer iterations.",
         )
-        for side in (0, 1):
-            grown = np.empty((rows, self.n))
-            grown[: self._count] = self._sides[side][: self._count]
-            self._sides[side] = grown
+        grown = np.empty((2, rows, self.n))
+        grown[:, : self._count] = self._sides[:, : self._count]
+        self._sides = grown
 
 
 def _orthonormalise(rows: Array) -> Array:

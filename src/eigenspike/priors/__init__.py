@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import sqrt
+from numbers import Real
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Prior(ABC):
     @abstractmethod
     def mixture(self) -> Mixture: ...
 
-    @property
+    @cached_property
     def mean(self) -> float:
         """The entries' mean: exactly 0 if the values were centred up to rounding."""
         return round(float(self.mixture.masses @ self.mixture.means[:, 0]), 9)
@@ -104,8 +105,8 @@ class Rademacher(Prior):
     mixture = Mixture([0.5, 0.5], [-1.0, 1.0], [0.0, 0.0])
 
     def denoise(self, field: Array, precision: float) -> tuple[Array, Array]:
-        mean = np.tanh(field)
-        return mean, 1 - mean**2
+        mean = 1 - 2 / (1 + np.exp(2 * np.minimum(field, 30)))  # tanh, which NumPy's own takes twice as long over
+        return mean, 1 - mean * mean
 
 
 @dataclass(frozen=True)
@@ -115,13 +116,22 @@ class Sparse(Prior):
     density: float
 
     def __post_init__(self) -> None:
-        if not 0 < self.density <= 1:
-            raise ValueError(f"The density is {self.density}. Give the share of non-zero entries: above 0, at most 1.")
+        if not (isinstance(self.density, Real) and 0 < self.density <= 1):
+            raise ValueError(f"The density is {self.density!r}. Give the share of non-zero entries, in (0, 1].")
 
     @cached_property
     def mixture(self) -> Mixture:
         size = 1 / sqrt(self.density)
         return Mixture([self.density / 2, 1 - self.density, self.density / 2], [-size, 0.0, size], np.zeros(3))
+
+    def denoise(self, field: Array, precision: float) -> tuple[Array, Array]:
+        """From the odds of 0, and of the wrong sign, against the sign of the field."""
+        size = 1 / sqrt(self.density)
+        evidence = size * np.abs(field)
+        zero = 2 * (1 / self.density - 1) * np.exp(np.clip(precision * size**2 / 2 - evidence, -60, 60))
+        wrong = np.exp(-2 * np.minimum(evidence, 30))
+        share = size / (1 + zero + wrong)
+        return np.copysign(share * (1 - wrong), field), share * share * (4 * wrong + zero * (1 + wrong))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ Blocks here are k × n, a row for each component, with entries of order one.
 """
 
 from collections.abc import Callable, Iterator
+from math import isfinite
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -47,12 +48,12 @@ class Iteration:
     def run(self, multiply: Callable[[Array], Array], iterations: int | None) -> Iterator[Array]:
         """Yield each new iterate: that many, or without a number until they settle. Stop at zero or a failed step."""
         while self.steps < (iterations or MOST_ITERATIONS):
-            before = self._sizes.max()
+            before = max(self._sizes)
             with np.errstate(over="ignore", invalid="ignore"):
                 if not self._step(multiply(self.estimate)):
                     self.converged, self.diverged = False, True
                     return
-            size = self._sizes.max()
+            size = max(self._sizes)
             self.diverged = bool(size > _DIVERGED)
             vanished = size == 0 or (not iterations and self.steps > 1 and size < min(_VANISHED, before))
             if vanished:
@@ -71,10 +72,11 @@ class Iteration:
         """Take one step from Y·x̂ᵗ, unless its correction cannot be summed or its result would overflow."""
         corrected, covariance = product - self.memory.echo(), self.memory.noise_covariance()
         gram = (corrected * self._masses) @ corrected.T
-        if not np.isfinite(gram.sum() + covariance.sum()) or self.memory.is_overwhelmed():
+        if not isfinite(np.vdot(gram, covariance)) or self.memory.is_overwhelmed():
             return False
-        mixing = decorrelation(gram)
-        if len(mixing) > 1:
+        mixing: Array | float = 1.0
+        if len(gram) > 1:
+            mixing = decorrelation(gram)
             corrected, gram, covariance = mixing @ corrected, mixing @ gram @ mixing.T, mixing @ covariance @ mixing.T
         mu, variance = self._tuning(self.steps, gram.diagonal(), covariance.diagonal())
         estimate, slopes = np.zeros((2, *corrected.shape))
