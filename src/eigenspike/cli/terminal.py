@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -32,10 +32,18 @@ def print_table(rows: Sequence[Mapping[str, Any]], title: str | None = None) -> 
 
 @contextmanager
 def progress() -> Iterator[None]:
-    """Show the library's latest message beside a spinner on a terminal, and a line for each one elsewhere."""
+    """Show the latest log message beside a spinner on a terminal, and a line for each elsewhere. Warnings stay."""
     logger, handler = logging.getLogger("eigenspike"), logging.Handler()
-    with _status() as show:
-        handler.emit = lambda record: show(printable(record.getMessage()))  # type: ignore[method-assign]
+    with _spinner() as spin:
+
+        def show(record: logging.LogRecord) -> None:
+            message = printable(record.getMessage())
+            if spin and record.levelno < logging.WARNING:
+                spin(message)
+            else:
+                print(message, file=sys.stderr)
+
+        handler.emit = show  # type: ignore[method-assign]
         level = logger.level
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)
@@ -47,9 +55,9 @@ def progress() -> Iterator[None]:
 
 
 @contextmanager
-def _status() -> Iterator[Any]:
+def _spinner() -> Iterator[Callable[[str], None] | None]:
     if not sys.stderr.isatty():
-        yield lambda message: print(message, file=sys.stderr)
+        yield None
         return
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn

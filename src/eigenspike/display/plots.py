@@ -30,7 +30,7 @@ def spectrum(record: Denoised, ax: Axes | None = None) -> Figure:
         if chosen.any():
             ax.vlines(found.eigenvalues[chosen], 0, 0.3 * top, SIGNAL, linewidth=0.8)
             ax.plot(found.eigenvalues[chosen], [0.3 * top] * chosen.sum(), "o", color=SIGNAL, mfc=face, label=label)
-    name = "eigenvalue of the scaled matrix" if record.kind == "counts" else "eigenvalue"
+    name = "eigenvalue of the scaled matrix" if np.isin(record.scaling, (0, 1), invert=True).any() else "eigenvalue"
     squeezed = _squeeze_far_values(ax, span, np.concatenate([found.eigenvalues, bins]))
     ax.set(xlabel=name + " (logarithmic beyond the noise)" * squeezed, ylabel="density", yticks=[], ylim=(0, 1.2 * top))
     ax.set_title(f"Rank {record.rank}, verdict: {record.verdict}", parse_math=False)

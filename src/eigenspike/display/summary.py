@@ -68,7 +68,7 @@ def _components(record: Denoised) -> Rows:
         row = {"component": k + 1, "strength": found.strengths[k], "weight": found.weights[k]}
         row |= {"overlap": round(found.overlaps[k], 3), "p-value": float(f"{found.p_values[k]:.2g}")}
         if refinement and refinement.refined[k]:
-            row["refined from"] = round(refinement.spectral_overlaps[k], 3)
+            row["overlap unrefined"] = round(refinement.spectral_overlaps[k], 3)
         rows.append(row)
     return rows
 

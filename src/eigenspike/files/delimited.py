@@ -22,7 +22,7 @@ from eigenspike.files.options import Decimal, Options
 from eigenspike.files.sources import open_file, plain_name
 
 _BATCH = 2**22  # characters given to pandas at once
-_LONGEST_LINE = 2**27
+_LONGEST_LINE = 2**25
 _COMMENT = re.compile(r"\s*([#%]|```)")
 _QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*(""[^"]*)*"?')
 

@@ -61,7 +61,10 @@ def choose(names: Collection[str], key: str | None, what: str) -> str:
 
 
 def require_shape(shape: tuple[int, ...]) -> None:
-    require_rows(max(shape, default=0), "the matrix that it describes", "Check the file's header.")
+    """Refuse a size past the limit, or one whose vectors alone cannot fit: a fit holds some tens of them."""
+    n, remedy = max(shape, default=0), "Check the file's header, or leave out the rows that are empty."
+    require_rows(n, "the matrix that it describes", remedy)
+    require_memory(8.0 * 20 * n, f"denoising its {n:,} rows", remedy)
 
 
 def require_unzipped(path: Path, prefix: str = "") -> None:
