@@ -70,4 +70,4 @@ def _earlier_overlaps(earlier: Components, later: Components) -> Array:
     resemblance = (later.vectors.T @ earlier.vectors) ** 2 * (earlier.weights != 0)
     total = resemblance.sum(axis=1)
     found = (total > 0.1) & (later.weights != 0)
-    return np.divide(resemblance @ earlier.overlaps, total, out=np.zeros(len(total)), where=found)
+    return np.asarray(found * (resemblance @ earlier.overlaps) / np.where(found, total, 1))

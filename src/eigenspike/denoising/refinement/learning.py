@@ -111,7 +111,7 @@ def _due_to_noisy_rows(observed: Array, row_noises: Array | None) -> Array:
     excess = np.ones(n) if row_noises is None else np.maximum(row_noises / (row_noises.mean() or 1.0), 1)
     log_profiles = np.arange(7)[:, None] * np.log(excess)
     gains = n * np.log(squares.sum(axis=0) / (np.exp(-log_profiles) @ capped)) - log_profiles.sum(axis=1)[:, None]
-    return np.asarray(gains.max(axis=0)) / 2
+    return np.asarray(gains.max(axis=0) / 2)
 
 
 def _dependent(observed: Array) -> Indices:

@@ -69,7 +69,7 @@ def _summarise(whitened: Array, rng: np.random.Generator) -> _Points:
     if d == 1:
         values = whitened[:, 0]
         bins = ((values - values.min()) * (_BINS / (np.ptp(values) or 1.0))).astype(np.intp)
-        sums = np.stack([np.bincount(bins, values**power) for power in (0, 1, 1, 2)], axis=1)
+        sums = np.stack([np.bincount(bins, values**power) for power in (0, 1, 1, 2)], axis=1, dtype=float)
         sums = sums[sums[:, 0] > 0]
         return _Points(sums / sums[:, :1], sums[:, 0], d)
     chosen = rng.permutation(n)[:_MOST_POINTS]
@@ -79,7 +79,8 @@ def _summarise(whitened: Array, rng: np.random.Generator) -> _Points:
 
 def _seeds(positions: Array, counts: Array, parts: int, rng: np.random.Generator) -> Array:
     """Share the points among centres drawn as in k-means++, which reach small, distant clusters."""
-    distances, nearest, chances = [], np.full(len(counts), np.inf), counts
+    distances: list[Array] = []
+    nearest, chances = np.full(len(counts), np.inf), counts
     while len(distances) < parts and chances.any():
         centre = positions[np.searchsorted(np.cumsum(chances), (1 - rng.random()) * 0.999999 * chances.sum())]
         distances.append(((positions - centre) ** 2).sum(axis=1))

@@ -103,7 +103,7 @@ def _fit(knots: Array, noise: Array) -> Score:
 
 
 def _densities(knots: Array, noise: Array) -> Array:
-    return np.diff(np.count_nonzero(noise < knots[:, None], axis=1)) / np.diff(knots) / len(noise)
+    return np.asarray(np.diff(np.count_nonzero(noise < knots[:, None], axis=1)) / np.diff(knots) / len(noise))
 
 
 def _transformed(residual: Residual, score: Score) -> Stored:

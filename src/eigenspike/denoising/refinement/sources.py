@@ -41,7 +41,7 @@ class Sources:
     @property
     def ties(self) -> Array:
         """How many others each source was unmixed from."""
-        return np.count_nonzero(self.rotation, axis=0) - 1.0
+        return np.asarray(np.count_nonzero(self.rotation, axis=0) - 1.0)
 
     @property
     def strengths(self) -> Array:
