@@ -40,7 +40,7 @@ class Spectrum:
     def end(self, side: int, depth: int) -> Array:
         """Up to `depth` eigenvalues from the upper end (+1) or, negated, the lower (−1), falling.
 
-        A value that stands for many is spread over its cell, which stops short of a wide gap. A converged one is a tie.
+        A value that stands for many is spread over its cell, short of any wide gap. A converged one is a tie.
         """
         values, counts = side * self.values[::-side], self.counts[::-side]
         if len(values) < 2 or (counts == 1).all():
@@ -70,7 +70,7 @@ def dense_spectrum(matrix: Array) -> Spectrum:
 
 
 def lanczos_spectrum(run: Lanczos, n: int, rounding: float) -> Spectrum:
-    """A Ritz value that has parted from its neighbours is one eigenvalue, unless it holds far more of the start than one could."""
+    """A Ritz value apart from its neighbours is one eigenvalue, unless it holds more of the start than one could."""
     ritz = run.ritz()
     converged = ritz.residuals <= TOLERANCE * np.abs(ritz.values - _median(ritz.values, ritz.masses)) + rounding
     gaps = np.diff(ritz.values, prepend=-np.inf, append=np.inf)

@@ -16,6 +16,8 @@ class Implicit(Stored):
 
     def __init__(self, operator: Any, n: int) -> None:
         self._operator, self.n, self.dtype = operator, n, np.dtype(getattr(operator, "dtype", None))
+        # With no trace to correct its quadrature, Lanczos needs n·width to be large by itself.
+        self.width = int(np.clip(2 * round(10_000 / n), 2, 8))
 
     def __matmul__(self, block: Array, /) -> Array:
         return np.array(self._operator @ block, dtype=np.float64)
@@ -41,6 +43,8 @@ class Implicit(Stored):
 
 class Distributed(Stored):
     """A Dask array. With a cluster its blocks stay on the workers, and a lost one is rebuilt from its graph."""
+
+    width = 8
 
     def __init__(self, array: Any) -> None:
         self.n, self.dtype = array.shape[0], array.dtype
@@ -75,6 +79,8 @@ class Distributed(Stored):
 
 class OnDevice(Stored):
     """A dense PyTorch tensor, which stays on its device."""
+
+    width = 8
 
     def __init__(self, tensor: Any) -> None:
         import torch

@@ -20,7 +20,7 @@ class Scaled(Stored):
         self._matrix, self._survey, self._kept = matrix, survey, np.flatnonzero(scaling)
         self._scaling, self._fill = scaling[self._kept], fill[self._kept]
         self._factor: Operator = matrix
-        self.n, self.dtype = len(self._kept), matrix.dtype
+        self.n, self.dtype, self.width = len(self._kept), matrix.dtype, matrix.width
 
     @property
     def threaded(self) -> bool:

@@ -42,6 +42,8 @@ class Stored(ABC):
     n: int
     dtype: np.dtype[Any]
     in_memory = False  # dense, and small enough to copy
+    # Vectors to multiply at once. Two cost little more than one and reveal ties; where a pass is dear, more ride along.
+    width = 2
 
     @abstractmethod
     def __matmul__(self, block: Array, /) -> Array: ...
@@ -104,6 +106,7 @@ class Contiguous(Stored):
         self.values, self.n, self.dtype = np.asarray(values), n, values.dtype
         room = memory_allowed() / 4 if n > LAPACK_ROWS else np.inf
         self.packable = n * n <= (min(room, MAPPED_PACKING_BYTES) if isinstance(values, np.memmap) else room)
+        self.width = 2 if self.packable else 8
         self.in_memory = self.packable and 8 * n * n <= room
 
     @abstractmethod

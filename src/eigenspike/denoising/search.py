@@ -1,0 +1,50 @@
+"""How many Lanczos steps a spectrum needs: enough to show every clear component, and more only for a marginal one."""
+
+import logging
+
+import numpy as np
+
+from eigenspike.denoising.outliers import Outliers, Question
+from eigenspike.denoising.spectrum import TOLERANCE, Spectrum, lanczos_spectrum
+from eigenspike.linalg.lanczos import Lanczos, may_hide_copies
+from eigenspike.linalg.operator import Operator
+
+log = logging.getLogger("eigenspike")
+
+# A component this many times the threshold is always found. Its share of the basis starts at 1/√n and grows by that
+# factor each step, until its residual is a thirtieth of the bulk's width.
+WEAKEST = 1.25
+# A marginal component is resolved while n²·size is below this, which costs about as much as LAPACK's largest job.
+_MARGINAL_WORK = 3e9
+_BASIS_ENTRIES, _BASIS_SIZE = 4e8, 2000
+
+
+def search(operator: Operator, width: int, question: Question) -> tuple[Spectrum, Outliers]:
+    """The spectrum and its outliers. If they do not converge within the limits on the basis, the verdict says so."""
+    n, rng = operator.n, np.random.default_rng(question.settings.rng)
+    run = Lanczos(operator, rng.standard_normal((n, width)), rng)
+    steps = fewest = round(np.log(30 * np.sqrt(n)) / np.log(WEAKEST))
+    while True:
+        log.info("Lanczos steps %d to %d", run.steps + 1, run.steps + steps)
+        run.advance(steps)
+        spectrum = lanczos_spectrum(run, n, question.rounding.relative)
+        outliers = question.outliers(spectrum)
+        wanted = np.concatenate([outliers.signal, outliers.inside])
+        found = len(wanted) >= (question.settings.rank or 0) and spectrum.converged[wanted].all()
+        copies = _may_hide_copies(spectrum, outliers, run.width, question.rounding.relative)
+        # Each outlier takes a vector or two of the basis that would have gone to the search.
+        short = fewest + 2 * len(outliers.signal) // run.width - run.steps
+        affordable = 3 * run.size < n and (n * n * run.size < _MARGINAL_WORK or run.steps < 1.4 * fewest)
+        if found and not copies and short <= 0 and not (outliers.in_doubt and affordable):
+            return spectrum, outliers
+        if run.size > min(n / 3, _BASIS_ENTRIES / n, _BASIS_SIZE):
+            return spectrum, outliers.converged_part(spectrum)
+        steps = max(3, short, run.steps // (4 if outliers.in_doubt and affordable else 10))
+        if copies:
+            run.widen(run.width)
+            steps = 2 if outliers.verdict == "exact" else fewest
+
+
+def _may_hide_copies(spectrum: Spectrum, outliers: Outliers, width: int, rounding: float) -> bool:
+    values = spectrum.values[outliers.signal[spectrum.converged[outliers.signal]]]
+    return may_hide_copies(values, width, TOLERANCE**2 * np.abs(values - spectrum.median).min(initial=1e300) + rounding)
