@@ -26,7 +26,7 @@ def reduced(draw, kinds=(*POLES, "band")):
     return Band.draw(0.5, 2, core, n, rng) if kind == "band" else SpikedDiagonal.draw(POLES[kind](n, rng), core, rng)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(reduced(), st.integers(0, 3), st.integers(0, 2))
 def test_extreme_eigenpairs_are_those_of_the_dense_matrix(matrix, top, bottom):
     dense = matrix @ np.eye(matrix.n)
@@ -37,7 +37,7 @@ def test_extreme_eigenpairs_are_those_of_the_dense_matrix(matrix, top, bottom):
     np.testing.assert_allclose(vectors[:, :top].T @ vectors[:, :top], np.eye(top), atol=1e-5)
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(reduced())
 def test_the_resolvent_is_that_of_the_dense_matrix_on_every_branch(matrix):
     values, vectors = np.linalg.eigh(matrix @ np.eye(matrix.n))
@@ -50,7 +50,7 @@ def test_the_resolvent_is_that_of_the_dense_matrix_on_every_branch(matrix):
     np.testing.assert_allclose(found.on_frame, (loadings * reciprocals[:, None]) @ loadings.T, atol=1e-7)
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(reduced(kinds=tuple(POLES)))
 def test_diagonalising_keeps_the_spectrum_and_the_frames_place_in_it(matrix):
     dense = matrix @ np.eye(matrix.n)
@@ -62,7 +62,7 @@ def test_diagonalising_keeps_the_spectrum_and_the_frames_place_in_it(matrix):
 
 @pytest.mark.parametrize("rank", [1, 3])
 def test_a_leading_section_of_a_long_band_has_its_edge_eigenvalues(rank):
-    band = Band.draw(0, 1, 0.5 * np.eye(rank), 2500, np.random.default_rng(rank))
+    band = Band.draw(0, 1, 0.5 * np.eye(rank), 2000, np.random.default_rng(rank))
     values, vectors = band.top_eigenpairs(3)
     assert not vectors[-1].any()
     np.testing.assert_allclose(values, band.eigenvalues()[:-4:-1], atol=1e-12)

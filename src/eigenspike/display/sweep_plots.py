@@ -38,14 +38,14 @@ def draw(table: pd.DataFrame, x: str | None, y: str, color: str, ax: Axes | None
     if y in settings:
         _phase_diagram(ax, table, x, y, color)
     else:
-        _curves(ax, table, x, y, others)
+        curves(ax, table, x, y, others)
     ax.set(xlabel=_text(x), ylabel=_text(y))
     figure = ax.get_figure(root=True)
     assert figure is not None
     return figure
 
 
-def _curves(ax: Axes, table: pd.DataFrame, x: str, y: str, others: list[str]) -> None:
+def curves(ax: Axes, table: pd.DataFrame, x: str, y: str, others: list[str]) -> None:
     """A line for the prediction of each combination of the other settings, and points with one standard error."""
     groups = list(table.groupby(others, sort=False, dropna=False)) if others else [((), table)]
     for index, (values, group) in enumerate(groups):
@@ -53,7 +53,7 @@ def _curves(ax: Axes, table: pd.DataFrame, x: str, y: str, others: list[str]) ->
         places = rows[x] if _is_numeric(rows[x]) else rows[x].map(_text)
         label = ", ".join(_setting(name, value) for name, value in zip(others, values, strict=True))
         # Methods often coincide. Lines that thin out in turn all stay in sight.
-        width, color = 1.2 + 2 * (len(groups) - 1 - index) / len(groups), f"C{index % 10}"
+        width, color = 1.2 + min(0.9, 4 / len(groups)) * (len(groups) - 1 - index), f"C{index % 10}"
         predicted = rows[y].astype(float)
         shown = predicted.notna()
         marker = "_" if shown.sum() == 1 else ""

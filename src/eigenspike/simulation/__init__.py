@@ -27,7 +27,7 @@ class Simulation:
 
     experiment: Experiment
     route: str
-    """How the trials were run: "eigenpairs", "resolvent", "spectrum", "lazy Haar" or "dense"."""
+    """How the trials were run: "reduced", "resolvent", "spectrum", "lazy Haar" or "dense"."""
     outcomes: Sequence[Outcome]
 
     @property

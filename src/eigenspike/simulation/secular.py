@@ -6,16 +6,16 @@ from math import pi, sqrt
 from typing import Self
 
 import numpy as np
-from scipy.linalg.lapack import dlasd4
+from scipy.linalg.lapack import dlasd4, dsyev
 from scipy.optimize import brentq
 
-from eigenspike.arrays import Array
+from eigenspike.arrays import Array, Indices
 from eigenspike.laws.inversion import Complex
 from eigenspike.priors import Spherical
 from eigenspike.simulation.reduced import Reduced, Resolvent, just_above_axis
 
 _EPSILON = float(np.finfo(float).eps)
-_TIED = 1e-12  # relative to the matrix's norm: closer eigenvalues differ by rounding alone
+_TIED = 1e-12  # relative to the noise's norm: closer eigenvalues differ by rounding alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +42,14 @@ class SpikedDiagonal(Reduced):
         return replace(self, poles=-self.poles, core=-self.core)
 
     def __matmul__(self, block: Array, /) -> Array:
-        return np.asarray(self.poles * block.T + np.dot((self.core @ (self.rows @ block)).T, self.rows)).T
+        product = np.dot((self.core @ (self.rows @ block)).T, self.rows)
+        product += self.poles * block.T
+        return np.asarray(product.T)
 
     @cached_property
     def _factors(self) -> tuple[Array, Array]:
         """Signs, and the r × r root with core = rootᵀ·diag(signs)·root. Unlike 1/θ, they exist at θ = 0."""
-        strengths, axes = np.linalg.eigh(self.core)
+        strengths, axes, _ = dsyev(self.core)
         return np.where(strengths < 0, -1.0, 1.0), (axes * np.sqrt(np.abs(strengths))).T
 
     def top_eigenpairs(self, count: int) -> tuple[Array, Array]:
@@ -55,12 +57,12 @@ class SpikedDiagonal(Reduced):
         if not count:
             return values, vectors.T
         signs, root = self._factors
-        scale = float(np.abs(self.poles).max() + np.abs(self.core).max()) or 1.0
+        scale = float(np.abs(self.poles).max() or np.abs(self.core).max() or 1.0)
         equation = _SecularEquation(self.poles / scale, np.dot(root / sqrt(scale), self.rows), signs, count)
         for index in range(count):
             values[index] = equation.eigenvalue(index)
             # Equal eigenvalues take their vectors from one decomposition, so that they differ.
-            equal = np.flatnonzero(values[: index + 1] - values[index] < _TIED)
+            equal = np.flatnonzero(values[: index + 1] - values[index] < _TIED * (1 + abs(values[index])))
             vector = equation.eigenvector(values[equal[0]], index)
             if len(equal) > 1:
                 vector -= vectors[equal[:-1]] @ vector @ vectors[equal[:-1]]
@@ -72,21 +74,19 @@ class SpikedDiagonal(Reduced):
         from eigenspike.simulation.kernels import pole_sums
 
         logs, sums = pole_sums(self.poles, self._masses, just_above_axis(points))
-        pairs = np.empty(self.core.shape, np.intp)
-        upper = np.triu_indices(len(self.core))
-        pairs[upper] = pairs.T[upper] = 1 + np.arange(len(upper[0]))
+        moments = sums[..., _pair_rows(len(self.core))]
         signs, root = self._factors
-        first, second, third = root @ sums[..., pairs] @ root.T
+        first, second, third = root @ moments @ root.T
         secular = np.diag(signs) - first
         inverse = np.linalg.inv(secular)
         slope = inverse @ second
         # The secular matrix's eigenvalues lie above the real axis: turned by a right angle, they are far from the cut.
         logs += np.log(-1j * np.linalg.eigvals(secular)).sum(axis=1) + 0.5j * pi * signs.sum()
-        on_frame = sums[0][..., pairs]
+        on_frame = moments[0]
         return Resolvent(
             logs,
-            sums[0, :, 0] + np.einsum("pii->p", slope),
-            sums[1, :, 0] + np.einsum("pii->p", slope @ slope + 2 * inverse @ third),
+            sums[0, :, 0] + slope.trace(axis1=1, axis2=2),
+            sums[1, :, 0] + (slope @ slope + 2 * inverse @ third).trace(axis1=1, axis2=2),
             on_frame + on_frame @ root.T @ inverse @ root @ on_frame,
         )
 
@@ -105,8 +105,16 @@ class SpikedDiagonal(Reduced):
         return values, frame
 
 
+@cache
+def _pair_rows(rank: int) -> Indices:
+    """Where VᵢVⱼ is among the masses."""
+    rows, upper = np.empty((rank, rank), np.intp), np.triu_indices(rank)
+    rows[upper] = rows.T[upper] = 1 + np.arange(len(upper[0]))
+    return rows
+
+
 class _SecularEquation:
-    """The top eigenpairs of Y = diag(z) + WᵀSW, for signs S and entries of order 1.
+    """The top eigenpairs of Y = diag(z) + WᵀSW, for signs S and poles z of order 1.
 
     Keep the few leading poles z₁, and eliminate the far ones z₂. By Sylvester's law, the small matrix
 
@@ -118,10 +126,12 @@ class _SecularEquation:
 
     def __init__(self, poles: Array, loadings: Array, signs: Array, count: int) -> None:
         self.loadings, self.rank, self.negatives = loadings, len(signs), int((signs < 0).sum())
-        self.reach = float(np.vdot(loadings, loadings))  # no eigenvalue moves further than this
+        strengths = np.vecdot(loadings, loadings)
+        self.reach = float(strengths.sum())  # no eigenvalue moves further than this
         kept = min(count + self.negatives, len(poles))
         near = np.flatnonzero(poles >= np.partition(poles, -kept)[-kept] - _TIED)
-        self.kept, self.tied = np.split(near[np.argsort(-poles[near])], [kept])
+        near = near[np.argsort(-poles[near])]
+        self.kept, self.tied = near[:kept], near[kept:]
         self.leading, self.far = poles[self.kept], poles.copy()
         self.far[near] = -np.inf
         # However many more poles equal the last one kept, the signal touches r directions among them.
@@ -130,29 +140,34 @@ class _SecularEquation:
         border = np.vstack([loadings[:, self.kept].T, tied_loadings])
         self.constant = np.diag(np.concatenate([-self.near, signs]))
         self.constant[-self.rank :, : -self.rank] = border.T
-        self.slope = np.diag(np.arange(len(self.constant)) < len(self.near))
+        self.is_near = np.arange(len(self.constant)) < len(self.near)
+        self.slope, self.sizes = np.diag(self.is_near), np.append(np.zeros(len(self.near)), strengths)
 
     def eigenvalue(self, index: int) -> float:
         """The eigenvalue with `index` others above it. Weyl's inequalities bracket it between two poles."""
         above, below = index + self.negatives - self.rank, index + self.negatives
         high = float(self.leading[above] if above >= 0 else self.leading[index] + self.reach)
         low = float(self.leading[below] if below < len(self.leading) else self.leading[index] - self.reach)
-        level = cache(lambda s: np.linalg.eigvalsh(self._lower_triangle(s))[below])
+        level = cache(lambda s: dsyev(self._balanced(s)[0], compute_v=0, lower=1)[0][below])
         if level(low) >= 0 or level(high) <= 0:
             return low if level(low) >= 0 else high
-        return float(brentq(level, low, high, xtol=_EPSILON, maxiter=1000))
+        return float(brentq(level, low, high, xtol=4 * _EPSILON, maxiter=1000))
 
     def eigenvector(self, value: float, index: int) -> Array:
-        null = np.linalg.eigh(self._lower_triangle(value))[1][:, index + self.negatives]
+        matrix, scales = self._balanced(value)
+        null = scales * dsyev(matrix, lower=1)[1][:, index + self.negatives]
         vector = np.dot(null[-self.rank :], self.loadings) / (self.far - value)
         vector[self.kept] = null[: len(self.kept)]
         vector[self.tied] = self.tied_axes @ null[len(self.kept) : -self.rank]
         return np.asarray(vector)
 
-    def _lower_triangle(self, s: float) -> Array:
+    def _balanced(self, s: float) -> tuple[Array, Array]:
+        """B's lower triangle, scaled on both sides so that a loud component cannot drown the rest, and the scales."""
+        distance = 1 + abs(s)
+        scales = np.where(self.is_near, distance, 1 + self.sizes / distance) ** -0.5
         matrix = self.constant + s * self.slope
         matrix[-self.rank :, -self.rank :] -= (self.loadings / (s - self.far)) @ self.loadings.T
-        return np.asarray(matrix)
+        return matrix * scales * scales[:, None], scales
 
 
 def _add_component(values: Array, frame: Array, mixture: Array) -> tuple[Array, Array]:

@@ -48,15 +48,15 @@ def dense_trial(experiment: Experiment, rng: np.random.Generator) -> Outcome:
     return _estimated(experiment, draw.matrix, draw.vectors, rng)
 
 
-def eigenpair_trial(experiment: Experiment, rng: np.random.Generator) -> Outcome:
-    """A spectral estimate commutes with rotations, so it runs on the reduced matrix."""
+def reduced_trial(experiment: Experiment, rng: np.random.Generator) -> Outcome:
+    """A method that commutes with rotations runs on the reduced matrix as it is."""
     _, coordinates = _draw_signal(experiment, rng)
     matrix = _draw_reduced(experiment, coordinates, rng)
     return _estimated(experiment, matrix, np.dot(matrix.frame, coordinates), rng)
 
 
 def lazy_haar_trial(experiment: Experiment, rng: np.random.Generator) -> Outcome:
-    """Message passing looks at entries, so the reduced matrix is rotated back, in the directions that it asks about."""
+    """For a method that looks at entries, the reduced matrix is rotated back, in the directions that it asks about."""
     frame, coordinates = _draw_signal(experiment, rng)
     reduced = _draw_reduced(experiment, coordinates, rng)
     matrix = Rotated(reduced, LazyHaar(experiment.n, rng, known=(reduced.frame, frame)))
@@ -134,4 +134,6 @@ def _targets(experiment: Experiment, vectors: Array, rng: np.random.Generator) -
 
 def _scored(experiment: Experiment, estimate: LowRank, vectors: Array) -> tuple[float, Array]:
     mse = estimate.squared_distance(LowRank(vectors, np.array(experiment.truth.powers)))
+    if experiment.method == "oamp":  # its further columns are outliers in a gap, not a posterior's spread
+        estimate = LowRank(estimate.vectors[:, : experiment.assumed.rank], estimate.weights[: experiment.assumed.rank])
     return mse, measured_overlaps(estimate, vectors, experiment.truth, experiment.assumed)
