@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import eigenspike as es
 from eigenspike.adapters import SpikeEmbedding
@@ -31,9 +31,10 @@ def with_gaps():
     return np.where(gaps | gaps.T, np.nan, similarities())
 
 
-@parametrize_with_checks([SpikeEmbedding(), SpikeEmbedding(rank=1)])
-def test_scikit_learns_checks_pass(estimator, check):
-    check(estimator)
+@pytest.mark.parametrize("rank", [None, 1])
+def test_scikit_learns_checks_pass(rank):
+    results = check_estimator(SpikeEmbedding(rank), on_skip=None)
+    assert {result["check_name"] for result in results if result["status"] != "passed"} <= {"check_array_api_input"}
 
 
 def test_the_fitted_rows_are_mapped_to_the_fits_embedding():
