@@ -58,7 +58,7 @@ def state_evolution_against_runs(n, trials, rng):
     """
     for (law_name, law), (prior_name, prior), noise in product(LAWS.items(), PRIORS.items(), ("semicircle", "true")):
         truth, gaps, stderrs = es.Model([1], 4.5, law, prior), [], []
-        for snr, tuning in ((4.5, "data"), (4.5, "schedule"), (6, "schedule")):
+        for snr, tuning in ((4.5, "data"), (4.5, "schedule"), (5, "schedule")):
             assumed, runs = es.Model([1], snr, law if noise == "true" else Semicircle(), prior), []
             predicted = es.predict(truth, assumed, "amp", start=COSINE, iterations=STEPS, tuning=tuning)
             for _ in range(trials):
@@ -143,8 +143,8 @@ def main():
         title = f"State evolution against {trials} runs at n = {n:,}"
         show(title, list(state_evolution_against_runs(n, trials, rng)))
     if arguments.only in (None, "settled"):
-        title = f"Where runs settle from the spectral start, at n = {n // 2:,}: predicted / measured mse"
-        show(title, list(settled_against_runs(n // 2, trials, rng)))
+        title = f"Where runs settle from the spectral start, at n = {n // 4:,}: predicted / measured mse"
+        show(title, list(settled_against_runs(n // 4, trials, rng)))
         if DATA.is_dir():
             show("OAMP's fixed point against published replica overlaps", published_overlaps())
     if arguments.only in (None, "speed"):

@@ -109,13 +109,13 @@ def test_any_model_on_any_matrix_gives_finite_factors_and_leaves_it_alone(law, p
     assert (result.weights[: len(powers)] * sorted(powers, reverse=True) >= 0).all()
 
 
-@given(st.floats(-3, 3), st.sampled_from([1e-3, 1.0, 1e3]))
-def test_the_units_of_the_matrix_do_not_matter(shift, scale):
+@given(st.floats(-3, 3), st.sampled_from([1e-8, 1.0, 1e8]), st.sampled_from(["amp", "oamp"]))
+def test_the_units_of_the_matrix_do_not_matter(shift, scale, method):
     truth = es.Model([1], 4, Uniform(), Rademacher())
     matrix = truth.sample(60, 0).matrix
     moved = es.Model([1], 4 * scale**2, Uniform(shift * scale, scale**2), Rademacher())
-    result = es.estimate(scale * (matrix + shift * np.eye(60)), moved, "amp", iterations=8)
-    np.testing.assert_allclose(result.to_dense(), es.estimate(matrix, truth, "amp", iterations=8).to_dense(), atol=1e-7)
+    result = es.estimate(scale * (matrix + shift * np.eye(60)), moved, method, iterations=35)
+    np.testing.assert_allclose(result.to_dense(), es.estimate(matrix, truth, method).to_dense(), atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ class LazyHaar:
             self._rng.standard_normal(out=targets[count])
             _orthonormalise(targets[: count + 1])
             self._count += 1
-        return coordinates[: self._count] @ targets[: self._count]
+        return np.asarray(coordinates[: self._count] @ targets[: self._count])
 
     def _reserve(self, count: int) -> None:
         """Make room for `count` pairs. Rows that are never written cost no memory."""

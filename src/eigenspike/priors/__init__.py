@@ -43,7 +43,7 @@ class Prior(ABC):
         """n × rank columns of norm about 1."""
         generator, mixture = np.random.default_rng(rng), self.mixture
         parts = generator.choice(len(mixture.masses), size=(rank, n), p=mixture.masses)
-        entries = mixture.means[:, 0][parts]
+        entries: Array = mixture.means[:, 0][parts]
         if mixture.variances.any():
             entries += np.sqrt(mixture.variances[:, 0, 0])[parts] * generator.standard_normal((rank, n))
         return entries.T / sqrt(n)

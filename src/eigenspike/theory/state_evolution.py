@@ -11,11 +11,9 @@ are independent of the noise Z. Then x̂ = Q(Z)f and z = P(Z)f for triangular ma
 and P = (λ − B)Q. B is what gives P mean zero under the law; with Γ = E[ffᵀ], Δ = E[QΓQᵀ] and Σ = E[PΓPᵀ].
 """
 
-from functools import lru_cache
-from math import sqrt
+from math import copysign, sqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eigenspike.arrays import Array
 from eigenspike.laws import Law
@@ -24,6 +22,7 @@ from eigenspike.priors import Prior
 from eigenspike.theory.outliers import Outlier
 
 _POINTS_LOG2 = 16
+_MULTIPLIER = 17797
 _MOST_NODES = 2048
 # A direction of the noise this much smaller than the largest is rounding, or the quadrature's error.
 _SINGULAR = 1e-4
@@ -45,7 +44,7 @@ class Ensemble:
         size = self._parts * self._normals.size
         require_memory(24.0 * size * steps, "State evolution", "Use fewer iterations, or a prior with fewer values.")
         self.masses = np.repeat(mixture.masses / self._normals.size, self._normals.size)
-        self.signal = np.repeat(mixture.means[:, 0], self._normals.size)
+        self.signal: Array = np.repeat(mixture.means[:, 0], self._normals.size)
         if mixture.variances.any():
             self.signal += np.outer(np.sqrt(mixture.variances[:, 0, 0]), self._normals.draw()).ravel()
 
@@ -59,7 +58,7 @@ class Ensemble:
 
     def informed_start(self, cosine: float) -> Array:
         """x̂₁ = εX + √(1 − ε²)·N, for noise N that is independent of Z."""
-        noise = np.tile(self._normals.draw(), self._parts)
+        noise: Array = np.tile(self._normals.draw(), self._parts)
         return cosine * self.signal + sqrt(1 - cosine**2) * noise
 
     def spectral_start(self, pair: Outlier, sign: float) -> Array:
@@ -67,8 +66,8 @@ class Ensemble:
         resolvent = 1 / (pair.eigenvalue - self._nodes)
         self._q[0, 0] = resolvent / (resolvent @ self._node_masses) - 1
         self._feedback = pair.hilbert
-        noise = np.tile(self._normals.peek(), self._parts)
-        return sign * sqrt(pair.overlap) * self.signal + np.copysign(sqrt(1 - pair.overlap), pair.hilbert) * noise
+        noise: Array = np.tile(self._normals.peek(), self._parts)
+        return sign * sqrt(pair.overlap) * self.signal + copysign(sqrt(1 - pair.overlap), pair.hilbert) * noise
 
     def multiply(self, estimate: Array, slopes: Array, corrections: Array) -> Array:
         """Y times the next iterate.
@@ -134,15 +133,17 @@ class Ensemble:
 
 
 class _Normals:
-    """Independent standard normal variables, from successive coordinates of 2^`size_log2` Sobol points.
+    """Independent standard normal variables, from successive coordinates of a shifted Korobov lattice.
 
-    They are made exactly orthonormal, so that their second moments carry no error.
+    They are made exactly orthonormal, so that their second moments carry no error. Sobol points do as well, but
+    importing SciPy's takes ten times longer than a prediction.
     """
 
     def __init__(self, size_log2: int, most: int) -> None:
         from scipy.special import ndtri
 
-        self.size, self._size_log2, self._count = 2**size_log2, size_log2, 0
+        self.size, self._count = 2**size_log2, 0
+        self._shifts = (np.random.default_rng(0).random(most) * self.size).astype(int)
         self._quantiles = ndtri((np.arange(self.size) + 0.5) / self.size)
         self._quantiles /= self._quantiles.std()
         self._rows = np.empty((most, self.size))
@@ -150,8 +151,8 @@ class _Normals:
 
     def peek(self) -> Array:
         """The variable that `draw` will return next."""
-        cells = _sobol_cells(self._size_log2, max(16, 2 ** self._count.bit_length()))
-        fresh, earlier = self._quantiles[cells[self._count]], self._rows[: self._count]
+        cells = np.arange(self.size) * pow(_MULTIPLIER, self._count, self.size) + self._shifts[self._count]
+        fresh, earlier = self._quantiles[cells % self.size], self._rows[: self._count]
         fresh -= (earlier @ fresh / self.size) @ earlier
         return np.asarray(fresh / sqrt(fresh @ fresh / self.size))
 
@@ -163,7 +164,7 @@ class _Normals:
     def combined(self, weights: Array) -> Array:
         """A unit combination of the latest variables, with each point moved to the exact quantile of its rank.
 
-        Sobol points are even along their axes, but hardly better than random along a diagonal of many. The move is
+        The points are even along their axes, but hardly better than random along a diagonal of many. The move is
         slight, and makes the errors in a prediction ten times smaller.
         """
         values = weights @ self._rows[self._count - len(weights) : self._count]
@@ -171,21 +172,6 @@ class _Normals:
             order = np.argsort(values)
             self._ranked, self._moves[order] = values, self._quantiles - values[order]
         return np.asarray(values + self._moves)
-
-
-@lru_cache(maxsize=8)
-def _sobol_cells(size_log2: int, dimensions: int) -> NDArray[np.uint16]:
-    """For each coordinate, the cell of the unit interval that each point is in.
-
-    A fixed digital shift keeps the first points out of the corners. Unlike scrambling, it leaves each coordinate the
-    same however many are asked for, so a longer prediction begins as a shorter one.
-    """
-    from scipy.stats.qmc import Sobol
-
-    points = Sobol(dimensions, scramble=False).random_base2(size_log2)
-    shifts = np.random.default_rng(0).random((dimensions, 1))
-    cells, shifted_by = ((values * 2**size_log2).astype(np.uint16, order="C") for values in (points.T, shifts))
-    return cells ^ shifted_by
 
 
 def _condensed(nodes: Array, masses: Array) -> tuple[Array, Array]:

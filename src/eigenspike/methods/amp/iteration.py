@@ -18,7 +18,7 @@ MOST_ITERATIONS = 100
 # convergence, what is left to come then changes the mse by under 0.001.
 SETTLED = 1e-6
 # Bounds on an iterate's mean square, which for a right posterior mean is at most 1.
-_VANISHED, _DIVERGED, _OVERFLOWING = 1e-8, 1e4, 1e60
+_VANISHED, _DIVERGED, _OVERFLOWING = 1e-5, 1e4, 1e60
 
 
 class Start(NamedTuple):

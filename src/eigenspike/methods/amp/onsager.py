@@ -5,6 +5,7 @@ depends on the last alone, so the row of Φʲ that they need is a product of the
 """
 
 from functools import lru_cache
+from math import log10
 
 import numpy as np
 
@@ -20,7 +21,9 @@ _FAINT = 0.01
 @lru_cache(maxsize=64)
 def _cumulants(law: Law) -> Array:
     """κ₁ … κ₂ₘ, where m is how many iterates matter: two under the semicircle."""
-    cumulants = law.free_cumulants(2 * _DEPTH)
+    # In extreme units, κ₂ₘ would overflow sooner: it is of the order of the variance to the m-th power.
+    depth = max(min(_DEPTH, int(200 / (abs(log10(law.variance)) + 1))), 3)
+    cumulants = law.free_cumulants(2 * depth)
     return cumulants if cumulants[2:].any() else cumulants[:4]
 
 
@@ -60,7 +63,7 @@ class Memory:
 
     def echo(self) -> Array:
         """Σᵢ Bₜᵢ x̂ⁱ, the part of the newest iterate's product that the noise only reflects."""
-        return np.dot(self._coefficients(), self._rows[: self._used])
+        return np.asarray(np.dot(self._coefficients(), self._rows[: self._used]))
 
     def corrections(self) -> Array:
         """Bₜᵢ for every iterate so far, oldest first, at rank one."""
@@ -82,9 +85,9 @@ class Memory:
 
     def is_overwhelmed(self) -> bool:
         """Whether the iterates about to be forgotten still echo: then the series in the cumulants is not converging."""
-        if self._count < _DEPTH or self._depth < _DEPTH:
+        if not 2 < self._depth <= self._count:
             return False
-        oldest = self._lags >= _DEPTH - 2
+        oldest = self._lags >= self._depth - 2
         coefficients = self._coefficients()[:, oldest]
         echo = np.trace(coefficients @ self._gram[np.ix_(oldest, oldest)] @ coefficients.T)
         return bool(echo > _FAINT**2 * self._cumulants[1] * np.trace(self.inner_products(0, 0)))
@@ -116,6 +119,6 @@ def _tails(law: Law, cumulants: Array, slopes: Array) -> tuple[Array, Array]:
         inverse, powers = law.invert(h), h ** np.arange(len(cumulants))
         rest = inverse.r - np.cumsum(np.append(0.0, cumulants * powers)[:-1])
         weighted_rest = (1 - inverse.overlap) / h + inverse.r - np.cumsum(np.append(0.0, rest)[:-1])
-        np.divide([rest, weighted_rest], powers, out=(tails := np.zeros((2, len(powers)))), where=abs(powers) > 1e-150)
+        np.divide([rest, weighted_rest], powers, out=(tails := np.zeros((2, len(powers)))), where=abs(powers) > 1e-250)
         single[row], double[row] = tails
     return single, double

@@ -12,7 +12,7 @@ from eigenspike.methods.amp.starts import (
     likelier_sign,
     require_cosine,
 )
-from eigenspike.methods.amp.tuning import multiplier
+from eigenspike.methods.amp.tuning import evolve
 from eigenspike.methods.results import Prediction
 from eigenspike.model import Model
 from eigenspike.theory.outliers import extreme_pairs, outlier
@@ -58,15 +58,12 @@ def predict(
         cosine = require_cosine(start)
         first = Start(ensemble.informed_start(cosine)[None])
     iteration = choices.iteration(first, [0], cosine, ensemble.masses)
-    moments = [
-        (row * ensemble.masses) @ np.array([ensemble.signal, row]).T
-        for (row,) in iteration.run(multiplier(ensemble, iteration), iterations)
-    ]
-    if not moments:
+    moments = evolve(iteration, ensemble, iterations)
+    if not len(moments):
         raise ValueError("The first iterate is not finite, so there is nothing to predict. Check the denoiser.")
     if iterations and not iteration.diverged:
-        moments += moments[-1:] * (iterations - len(moments))
-    aligned, size = np.array(moments).T
+        moments = np.pad(moments, ((0, iterations - len(moments)), (0, 0)))  # an estimate that has vanished stays 0
+    aligned, size = moments.T
     alpha, beta = truth.powers[0], assumed.powers[0]
     mse = np.maximum(alpha**2 + (beta * size) ** 2 - 2 * alpha * beta * aligned**2, 0)
     overlaps = (aligned**2 / np.where(size, size, 1))[:, None]

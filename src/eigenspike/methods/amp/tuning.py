@@ -1,10 +1,11 @@
 """How AMP reads each corrected product as a channel μX + σN, and how it denoises that."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from eigenspike.arrays import Array
 from eigenspike.laws import Law, Semicircle
@@ -69,14 +70,20 @@ def _schedule(law: Law, prior: Prior, strength: float, cosine: float | None, ite
     else:
         start = Start(np.zeros((1, len(ensemble.masses))) if cosine is None else ensemble.informed_start(cosine)[None])
     iteration = Iteration(law, start, from_data(np.sign([strength])), posterior_mean(prior), ensemble.masses)
-    for _ in iteration.run(multiplier(ensemble, iteration), iterations):
-        pass
+    evolve(iteration, ensemble, iterations)
     return np.hstack([iteration.history["mu"], iteration.history["variance"]])
 
 
-def multiplier(ensemble: Ensemble, iteration: Iteration) -> Callable[[Array], Array]:
-    """The ensemble's product with Y, which must be told what the iteration does between products."""
-    return lambda estimate: ensemble.multiply(estimate[0], iteration.slopes[0], iteration.memory.corrections())[None]
+def evolve(iteration: Iteration, ensemble: Ensemble, iterations: int | None) -> Array:
+    """Run an iteration on the points of state evolution, and return E[X·x̂] and E[x̂²] after each step."""
+
+    def multiply(estimate: Array) -> Array:
+        return ensemble.multiply(estimate[0], iteration.slopes[0], iteration.memory.corrections())[None]
+
+    # The products are too small to share out, and on a busy machine BLAS threads would wait on each other.
+    with threadpool_limits(1, "blas"):
+        rows = iteration.run(multiply, iterations)
+        return np.array([np.array([ensemble.signal, row]) @ (row * ensemble.masses) for (row,) in rows])
 
 
 def posterior_mean(prior: Prior) -> Rule:
