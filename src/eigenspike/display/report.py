@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from eigenspike import __version__
 from eigenspike.denoising.records import Denoised
 from eigenspike.display import plots, summary
 from eigenspike.display.text import Rows, html_table
@@ -28,7 +27,6 @@ h2 { margin-top: 2.2rem; border-bottom: 1px solid #ddd; }
 img { max-width: 100%; }
 table { display: block; overflow-x: auto; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 0.2rem 0.8rem; border-bottom: 1px solid #eee; vertical-align: top; }
-footer { margin-top: 3rem; color: #666; font-size: 0.85rem; }
 </style>
 """
 
@@ -49,8 +47,7 @@ def page(record: Denoised, embedding: Any, price: "pd.DataFrame") -> str:
     sections["Price"] = "<p>What other choices would cost on this matrix.</p>" + html_table(_records(price))
     title = escape(f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix")
     body = "\n".join(f"<section><h2>{name}</h2>{content}</section>" for name, content in sections.items())
-    footer = f"<footer>eigenspike {__version__}</footer>"
-    return f"{_HEAD}<title>{title}</title>\n<h1>Denoising report</h1>\n{body}\n{footer}\n</html>\n"
+    return f"{_HEAD}<title>{title}</title>\n<h1>eigenspike report</h1>\n{body}\n</html>\n"
 
 
 def _image(figure: Figure, description: str) -> str:
