@@ -23,7 +23,8 @@ COSINE, STEPS = 0.6, 10
 class Watched:
     """Y for a rank-one model of power 1, which notes the error of each iterate that it is asked to multiply.
 
-    The eigenvalues are the law's quantiles and the signal has norm 1. That keeps the limit, and quietens the runs.
+    The eigenvalues are the law's quantiles, and the signal has norm 1 and is spread evenly over their eigenvectors.
+    That keeps the limit, and takes out the fluctuation that a linear schedule would amplify at every step.
     """
 
     def __init__(self, truth, n, rng):
@@ -31,10 +32,9 @@ class Watched:
         order = np.argsort(nodes)
         eigenvalues = nodes[order][np.searchsorted(np.cumsum(masses[order]), (np.arange(n) + 0.5) / n)]
         self.n, self.errors, self.signal = n, [], _typical_component(truth.prior, n, rng)
-        haar = LazyHaar(n, rng)
-        self._matrix = Rotated(
-            Sum(Diagonal(eigenvalues), LowRank(haar.apply_transpose(self.signal), truth.strengths)), haar
-        )
+        even = np.full((n, 1), n**-0.5)
+        haar = LazyHaar(n, rng, known=(even, self.signal))
+        self._matrix = Rotated(Sum(Diagonal(eigenvalues), LowRank(even, truth.strengths)), haar)
 
     def __matmul__(self, block):
         x = block.ravel() / np.sqrt(self.n)

@@ -117,13 +117,16 @@ class Question:
     def _is_sampling_noise(self, distances: Array, n: int, kind: Kind) -> bool:
         """Whether these falling distances from the tie could be the non-zero eigenvalues of a sample covariance.
 
-        Those have no ties. From T samples of white noise the median is about (1 − √(T/n))⁻² times the smallest;
-        a covariance's real variables may spread them without limit, and other noise is allowed the square of that.
+        Those have no ties. From T samples of white noise the median is about (1 − √(T/n))⁻² times the smallest, and
+        real variables widen that. A covariance with a full window of them gets the benefit of any doubt.
         """
         samples = len(distances)
         if samples < _FEWEST_SAMPLES or np.mean(-np.diff(distances) <= self.rounding.relative) > 1 / 4:
             return False
-        return kind == "covariance" or bool(np.median(distances) / distances[-1] < (1 - (samples / n) ** 0.5) ** -4)
+        spread, white = np.median(distances) / distances[-1], (1 - (samples / n) ** 0.5) ** -2
+        if kind == "covariance":
+            return samples >= rank.window(n) or bool(spread < 3 * white)
+        return bool(spread < white**2)
 
     def _test(self, spectrum: Spectrum, kind: Kind) -> rank.EdgeTest:
         rounding = self.rounding.relative

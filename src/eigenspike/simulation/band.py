@@ -38,7 +38,7 @@ class Band(Reduced):
 
     @property
     def n(self) -> int:
-        return self.band.shape[1]
+        return len(self.band[0])
 
     @cached_property
     def frame(self) -> Array:
@@ -62,10 +62,11 @@ class Band(Reduced):
         size = 32 * max(width, count)
         while count:
             section = self.band[:, :size]
-            values = eigvals_banded(section, lower=True, select="i", select_range=_last(count, section.shape[1]))[::-1]
+            last = len(section[0]) - 1
+            values = eigvals_banded(section, lower=True, select="i", select_range=(last - count + 1, last))[::-1]
             vectors[:size] = np.transpose([_eigenvector(section, value) for value in values])
             if size >= self.n or np.abs(vectors[size - 2 * width : size]).max() < _ROUNDING:
-                return values, vectors
+                return np.asarray(values), vectors
             size *= 2
         return np.empty(0), vectors
 
@@ -79,10 +80,6 @@ class Band(Reduced):
     def eigenvalues(self) -> Array:
         """All of them, rising, in O(n²r) time."""
         return np.asarray(eigvals_banded(self.band, lower=True))
-
-
-def _last(count: int, size: int) -> tuple[int, int]:
-    return size - count, size - 1
 
 
 def _eigenvector(band: Array, value: float) -> Array:

@@ -14,7 +14,7 @@ from eigenspike.model import Model
 from eigenspike.simulation.reduced import Reduced, Resolvent
 
 # Cauchy's formula on 32 points errs by 3⁻³² when each of three radii is a third of the next.
-_UPPER_CIRCLE = np.exp(1j * np.pi * (np.arange(16) + 0.5) / 16)
+_UPPER_CIRCLE: Complex = np.exp(1j * np.pi * (np.arange(16) + 0.5) / 16)
 _RESOLVED = 1e-7  # an offset this small beside the eigenvalue keeps nine digits when the two are added
 
 
@@ -49,8 +49,8 @@ def _squared_norm(offsets: Complex, coefficients: Complex, resolvent: Resolvent)
         gaps = flip(offsets) - offsets[:, None]
         quotients = (resolvent.trace[:, None] - flip(resolvent.trace)) / np.where(gaps == 0, 1, gaps)
         products = np.where(gaps == 0, resolvent.square_trace, quotients)
-        total += (coefficients @ products @ flip(coefficients)).real / 2
-    return float(total)
+        total += complex(coefficients @ products @ flip(coefficients)).real / 2
+    return total
 
 
 class _NearTop:
@@ -89,7 +89,7 @@ class _NearTop:
 
     @cached_property
     def _rest_on_circle(self) -> tuple[Complex, list[Complex]]:
-        upper = self._radius * _UPPER_CIRCLE
+        upper = _UPPER_CIRCLE * complex(self._radius)
         pairs = zip(self.matrix.resolvent(self.top + upper), self._top_share(upper), strict=True)
         rests = [whole - share for whole, share in pairs]
         return np.concatenate([upper, upper.conj()]), [np.concatenate([rest, rest.conj()]) for rest in rests]

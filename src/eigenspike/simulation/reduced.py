@@ -57,4 +57,4 @@ class Reduced(ABC):
 
 def just_above_axis(points: Complex) -> Complex:
     """Real points, lifted by far less than rounding, so that each logarithm knows its branch."""
-    return points + 1e-40j * (np.abs(points) + 1)
+    return np.asarray(points + 1e-40j * (np.abs(points) + 1))

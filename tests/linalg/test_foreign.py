@@ -1,0 +1,96 @@
+"""Matrices that are not plain arrays in memory give the fit that the array gives."""
+
+import logging
+
+import numpy as np
+import pytest
+import scipy.sparse
+from scipy.sparse.linalg import aslinearoperator
+from spiked import error, goe, signal
+
+import eigenspike as es
+from eigenspike.linalg import sparse, stored
+
+N = stored.LAPACK_ROWS + 100
+
+
+@pytest.fixture(scope="module")
+def matrix():
+    rng = np.random.default_rng(0)
+    return signal(N, [4.0, 2.5, -3.0], rng) + goe(N, rng)
+
+
+@pytest.fixture(scope="module")
+def same_fit(matrix):
+    expected = es.denoise(matrix, refine=False)
+
+    def check(fit):
+        assert (fit.rank, fit.kind, fit.verdict) == (3, "additive", "clear")
+        # Quadrature from n·width ≥ 12,800 random numbers errs by about 0.5% at the weakest strength.
+        np.testing.assert_allclose(fit.weights, expected.weights, rtol=0.02)
+        assert error(fit.to_dense(), expected.to_dense()) < 4e-4
+
+    return check
+
+
+def test_a_linear_operator(matrix, same_fit):
+    same_fit(es.denoise(aslinearoperator(matrix)))
+
+
+def test_a_sparse_matrix_on_the_compiled_kernel(matrix, same_fit):
+    values = scipy.sparse.csr_array(matrix)
+    assert sparse.Sparse(values).threaded
+    same_fit(es.denoise(values))
+
+
+@pytest.mark.parametrize("triangle", [False, True])
+def test_a_mapped_file_too_large_to_pack(matrix, same_fit, tmp_path, monkeypatch, triangle):
+    monkeypatch.setattr(stored, "MAPPED_PACKING_BYTES", 1000)
+    np.save(tmp_path / "m.npy", (matrix[np.tril_indices(N)] if triangle else matrix).astype(np.float32))
+    mapped = np.load(tmp_path / "m.npy", mmap_mode="r")
+    wrapped = stored.Triangle(mapped) if triangle else stored.Dense(mapped)
+    assert not wrapped.packable
+    same_fit(es.denoise(wrapped))
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "bfloat16"])
+def test_a_tensor(matrix, same_fit, dtype):
+    torch = pytest.importorskip("torch")
+    tensor = torch.tensor(matrix, dtype=getattr(torch, dtype), requires_grad=True)
+    same_fit(es.denoise(tensor))
+
+
+def test_an_asymmetric_tensor_is_refused(matrix):
+    tensor = pytest.importorskip("torch").tensor(matrix)
+    tensor[3, 900] += 0.01
+    with pytest.raises(ValueError, match=r"\[3, 900\]"):
+        es.denoise(tensor)
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_dask_array_on_a_cluster_that_loses_a_worker(matrix, same_fit, tmp_path, caplog):
+    distributed, da = pytest.importorskip("distributed"), pytest.importorskip("dask.array")
+    np.save(tmp_path / "m.npy", matrix)
+
+    def load(path, block_info):
+        (top, bottom), (left, right) = block_info[None]["array-location"]
+        return np.array(np.load(path, mmap_mode="r")[top:bottom, left:right])
+
+    array = da.map_blocks(load, str(tmp_path / "m.npy"), chunks=((N // 2,) * 2,) * 2, meta=np.empty((0, 0)))
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options, silence_logs=logging.CRITICAL) as cluster, cluster.get_client() as client:
+        lost = []
+
+        def kill_a_worker_as_lanczos_starts(record):
+            if "Lanczos" in record.msg and not lost:
+                lost.append(max(client.has_what().items(), key=lambda held: len(held[1])))
+                next(
+                    nanny for nanny in cluster.workers.values() if nanny.worker_address == lost[0][0]
+                ).process.process._process.kill()
+            return True
+
+        caplog.set_level(logging.INFO, "eigenspike")
+        caplog.handler.addFilter(kill_a_worker_as_lanczos_starts)
+        same_fit(es.denoise(array, refine=False))
+        assert lost[0][1], "the worker held no block"
+        assert lost[0][0] not in client.scheduler_info()["workers"]
