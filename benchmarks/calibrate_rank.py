@@ -40,7 +40,7 @@ def main():
     parser.add_argument("--draws", type=int, default=20_000)
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
-    table = {"sizes": SIZES, "levels": LEVELS, "repelling": [], "independent": [], "tail_ratio": []}
+    table = {"sizes": SIZES, "levels": LEVELS, "repelling": [], "independent": [], "tail_ratio": [], "irregularity": []}
     for size in SIZES:
         for name, draw in (("repelling", wishart), ("independent", independent)):
             spectra = [draw(size, rng) for _ in range(options.draws if size < 1000 else options.draws // 2)]
@@ -49,6 +49,7 @@ def main():
         square = [wishart(size, rng, ratio=1) for _ in range(options.draws // 10)]
         ratios = ([rank.tail_ratio(values, size) for values in group] for group in (square, spectra))
         table["tail_ratio"].append([round(float(np.quantile(group, 0.995)), 3) for group in ratios])
+        table["irregularity"].append([round(float(np.quantile(list(map(rank.irregularity, square)), 0.995)), 3)])
         print(size, table["repelling"][-1], table["independent"][-1], table["tail_ratio"][-1], flush=True)
     Path(rank.__file__).with_name("rank_null.json").write_text(json.dumps(table).replace("], ", "],\n ") + "\n")
 

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from harness import DATA, best_time, show
-from optht import optht
+from peers import peer_weights
 from scipy.sparse.linalg import eigsh
-from screenot.ScreeNOT import computeOptThreshold, createPseudoNoise
 
 import eigenspike as es
 from eigenspike.laws import Semicircle, Uniform
@@ -31,8 +30,6 @@ CASES = [
     ("uniform", "Gaussian", Gaussian(), [2]),
     ("Laplace entries", "Gaussian", Gaussian(), [1.5]),
 ]
-# ScreeNOT must be given a bound on the rank.
-RANK_BOUND = 20
 
 
 def bayes_limit(noise, prior, strengths):
@@ -49,23 +46,11 @@ def draw(noise, prior, strengths, n, rng):
     return sample.matrix, sample.factors
 
 
-def optht_rank(singular):
-    try:
-        return optht(1, sv=singular)
-    except ValueError:  # It fails when no value passes its threshold.
-        return 0
-
-
 def spectral_errors(matrix, signal):
     """The peers' thresholds, on singular values from one decomposition; and the best weight for every eigenvector."""
     values, vectors = np.linalg.eigh(matrix)
     best = (vectors.T @ signal.vectors) ** 2 @ signal.weights
-    singular = np.sort(np.abs(values))[::-1]
-    weights = {
-        "oracle spectral": best,
-        "optht": values * (np.abs(values) > singular[optht_rank(singular)]),
-        "ScreeNOT": values * (np.abs(values) > computeOptThreshold(createPseudoNoise(singular, RANK_BOUND), 1)),
-    }
+    weights = {"oracle spectral": best} | peer_weights(values)
     return {name: 1 + each @ (each - 2 * best) / signal.inner(signal) for name, each in weights.items()}
 
 

@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 from harness import best_time, peak_memory, show
+from peers import RANK_BOUND
 from scipy.sparse.linalg import eigsh
 from screenot.ScreeNOT import adaptiveHardThresholding
 
 import eigenspike as es
 
 STRENGTHS = [4, 3, 2.5, 2, 1.45]
-# ScreeNOT must be given a bound on the rank.
-RANK_BOUND = 20
 
 
 def measure(n, draws, slow_up_to, rng):

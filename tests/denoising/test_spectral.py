@@ -40,6 +40,17 @@ def test_pure_noise_seldom_raises_an_alarm(law):
     assert alarms(law, 100, 0.01, 400) <= 0.03
 
 
+def test_components_do_not_make_independent_eigenvalues_pass_for_repelling_ones():
+    # Trusting the spacings of neighbours gets one rank in eight wrong here; at 2% the chance of five is 0.002.
+    rng = np.random.default_rng(0)
+    assert sum(fit(spiked("marchenko-pastur", 300, [6, 5, -4], rng)[0]).rank != 3 for _ in range(60)) < 5
+
+
+@pytest.mark.parametrize("upper", [34, 35, 36, 64, 65])
+def test_a_tie_is_never_split_into_signal_and_noise(upper):
+    assert fit(np.diag(np.where(np.arange(100) < upper, 1.0, -1.0))).rank == 0
+
+
 def test_alarms_follow_the_rate_that_was_asked_for():
     # The table is for a somewhat longer tail than the semicircle's; the standard error here is 0.02.
     assert 0.1 < alarms("gaussian", 400, 0.2, 300) < 0.26

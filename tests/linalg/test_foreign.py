@@ -1,6 +1,8 @@
 """Matrices that are not plain arrays in memory give the fit that the array gives."""
 
 import logging
+import os
+from signal import SIGKILL
 
 import numpy as np
 import pytest
@@ -84,9 +86,7 @@ def test_a_dask_array_on_a_cluster_that_loses_a_worker(matrix, same_fit, tmp_pat
         def kill_a_worker_as_lanczos_starts(record):
             if "Lanczos" in record.msg and not lost:
                 lost.append(max(client.has_what().items(), key=lambda held: len(held[1])))
-                next(
-                    nanny for nanny in cluster.workers.values() if nanny.worker_address == lost[0][0]
-                ).process.process._process.kill()
+                os.kill(client.run(os.getpid)[lost[0][0]], SIGKILL)
             return True
 
         caplog.set_level(logging.INFO, "eigenspike")

@@ -57,7 +57,7 @@ def test_an_option_reaches_only_the_methods_that_take_it():
     over = {"method": ["spectral", "amp"], "iterations": [1, 2]}
     table = es.sweep(ASSUMED, over=over, start=0.3, n=20_000, trials=4)
     expected = [es.predict(ASSUMED, method="amp", start=0.3, iterations=count).mse for count in (1, 2)]
-    assert table["mse"].tolist() == [0.4375, 0.4375, *expected]
+    assert table["mse"].tolist() == pytest.approx([0.4375, 0.4375, *expected], abs=1e-12)
     assert ((table["simulated_mse"] - table["mse"]).abs() < 5 * table["simulated_mse_stderr"]).all()
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 from cyclopts import App
 
@@ -23,6 +24,8 @@ for command in (denoise, predict, simulate, reproduce):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input ends in its message and a non-zero exit, not a traceback."""
+    if isinstance(sys.stdout, TextIOWrapper):  # A terminal that lacks a label's letters must not stop the output.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments)
     except (ValueError, OSError, MemoryError) as error:

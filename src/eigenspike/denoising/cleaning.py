@@ -48,6 +48,7 @@ def cleaned(record: Denoised, gappy: Gappy) -> Array:
         whole[unknown, unknown] = np.median(clean.diagonal())
         whole[inside] = clean
         clean = whole
+    clean = (clean + clean.T) / 2  # The input may be asymmetric in its last digit.
     return _positive_definite(clean) if record.kind == "covariance" else clean
 
 

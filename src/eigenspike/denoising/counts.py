@@ -30,8 +30,6 @@ _MOSTLY_NOISE = 0.2
 
 def variance_scaling(counts: Operator, degrees: Array) -> Array:
     """The s that makes Σⱼ sᵢ²Yᵢⱼsⱼ² about 1; it is 0 for an isolated node."""
-    if (degrees < 0).any():
-        raise ValueError('The matrix has negative entries, so it does not hold counts. Use kind="additive".')
     return np.sqrt(balance(counts, degrees, _REGULARISATION * degrees.sum() / np.count_nonzero(degrees) ** 2))
 
 

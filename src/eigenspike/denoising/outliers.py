@@ -134,7 +134,10 @@ class Question:
             return _test_for_counts(spectrum, self.settings.known_edge, rounding)
         spacings = np.diff(spectrum.values)
         known = spectrum.converged[:-1] & spectrum.converged[1:] & (spacings > rounding)
-        return rank.EdgeTest(spectrum.size, rank.repel(spacings * known, expected=kind != "additive"), rounding)
+        repelling = rank.repel(spacings * known, expected=kind != "additive")
+        if repelling and spectrum.converged.all():
+            repelling = rank.rigid(spectrum.values, rounding)
+        return rank.EdgeTest(spectrum.size, repelling, rounding)
 
 
 def _test_for_counts(spectrum: Spectrum, edge: float, rounding: float) -> rank.EdgeTest:

@@ -17,7 +17,7 @@ from eigenspike.linalg.checks import require_complete, survey_checked
 from eigenspike.linalg.foreign import Implicit
 from eigenspike.linalg.lanczos import blas_threads_for
 from eigenspike.linalg.scaled import scale
-from eigenspike.linalg.stored import Dense, Stored, Survey, are_counts
+from eigenspike.linalg.stored import Dense, Stored, Survey, are_counts, are_non_negative
 
 log = logging.getLogger("eigenspike")
 
@@ -42,7 +42,7 @@ def _complete(matrix: Stored, survey: Survey, settings: Settings) -> Denoised:
         if settings.kind == "counts":
             raise ValueError('kind="counts" needs the entries. Pass the sparse or dense matrix, not an operator.')
         return _finish(spectral_fit(matrix, settings, survey), matrix, settings)
-    if _takes_counts(matrix, survey, settings):
+    if _takes_counts(matrix, settings.kind) and survey.largest:  # A diagonal matrix is no network.
         fit, scaling = counts_fit(matrix, survey, settings)
         return _rescored(unscaled(_finish(fit, None, settings), scaling))
     fit, diagonal = spectral_fit(matrix, settings, survey), matrix.diagonal()
@@ -54,12 +54,11 @@ def _complete(matrix: Stored, survey: Survey, settings: Settings) -> Denoised:
 
 
 def _with_gaps(gappy: Gappy, dtype: np.dtype, settings: Settings) -> Denoised:
+    matrix = Dense(gappy.values.astype(np.result_type(dtype, np.float32), copy=False))
     if gappy.observed.all():
-        matrix = Dense(gappy.values.astype(np.result_type(dtype, np.float32), copy=False))
         return _complete(matrix, require_complete(survey_checked(matrix)), settings)
     weights = gappy.weights()
-    counts = settings.kind == "counts" or (settings.kind == "auto" and are_counts(gappy.values, dtype))
-    if counts and (degrees := (weights * gappy.values).sum(axis=1)).any():
+    if _takes_counts(matrix, settings.kind) and (degrees := (weights * gappy.values).sum(axis=1)).any():
         scaling = variance_scaling(Dense(weights * gappy.values), degrees)
         observed = gappy.observed & ~(np.eye(len(degrees), dtype=bool) & ~gappy.values.diagonal().any())
         scaled = Gappy(gappy.values * np.outer(scaling, scaling), observed).part(scaling > 0)
@@ -72,12 +71,13 @@ def _with_gaps(gappy: Gappy, dtype: np.dtype, settings: Settings) -> Denoised:
     return replace(record, kind="covariance") if covariance else record
 
 
-def _takes_counts(matrix: Stored, survey: Survey, settings: Settings) -> bool:
-    """A sample settles most matrices without a pass over the entries. A diagonal matrix is no network."""
-    if settings.kind not in ("auto", "counts") or not survey.largest:
-        return False
-    sample = matrix.sample(64, np.random.default_rng(0))[2]
-    return settings.kind == "counts" or (are_counts(sample, matrix.dtype) and matrix.holds_counts())
+def _takes_counts(matrix: Stored, kind: str) -> bool:
+    """A sample settles most matrices without a pass over the entries."""
+    if kind == "counts" and not matrix.everywhere(are_non_negative):
+        raise ValueError('The matrix has negative entries, so it does not hold counts. Use kind="additive".')
+    if kind != "auto":
+        return kind == "counts"
+    return are_counts(matrix.sample(64, np.random.default_rng(0))[2], matrix.dtype) and matrix.everywhere(are_counts)
 
 
 def _finish(fit: Spectral, matrix: Stored | None, settings: Settings) -> Denoised:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from eigenspike.arrays import Array
+from eigenspike.denoising.noise_level import MEDIAN_MAGNITUDE
 
 # Fewer eigenvalues than this leave no bulk to fit.
 SMALLEST_BULK = 6
@@ -78,6 +79,22 @@ def repel(spacings: Array, expected: bool) -> bool:
     return bool(np.mean(pairs[:, 0] / pairs[:, 1]) > cut)
 
 
+def irregularity(values: Array, rounding: float = 0.0) -> float:
+    """How much the widths of runs of √size eigenvalues scatter about their trend: 1 for independent draws."""
+    run = round(len(values) ** 0.5)
+    widths = np.log(np.maximum(np.abs(values[run:] - values[:-run]), rounding))
+    bends = widths[2 * run :] - 2 * widths[run:-run] + widths[: -2 * run]
+    return float(np.median(np.abs(bends)) / MEDIAN_MAGNITUDE * np.sqrt(run / 6)) if len(bends) else 0.0
+
+
+def rigid(values: Array, rounding: float) -> bool:
+    """Whether a whole spectrum is as regular as that of 199 in 200 square Wishart matrices.
+
+    Two components are enough to push independent neighbours apart, but k of them smooth runs of only about k.
+    """
+    return bool(irregularity(values, rounding) <= _at_size(_calibration()["irregularity"], len(values))[0])
+
+
 @dataclass(frozen=True)
 class EdgeTest:
     """The test for a bulk of `size` eigenvalues, with the null law that benchmarks/calibrate_rank.py tabulates."""
@@ -105,6 +122,7 @@ class EdgeTest:
         candidates = heights(values, self.size, self.rounding)
         candidates = candidates[values[: len(candidates)] > self.least]
         candidates -= slack * (1 + np.abs(candidates))
+        candidates[-np.diff(values[: len(candidates) + 1]) <= self.rounding] = -np.inf  # A tie is never split.
         beyond = self._over_known_edge(values[: len(candidates)]) <= false_alarm
         accepted = int(np.count_nonzero(beyond))
         while len(passing := np.flatnonzero(self.p_values(scores(candidates[accepted:])) <= false_alarm)):

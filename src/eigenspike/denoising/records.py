@@ -105,8 +105,8 @@ class Denoised:
 
     @property
     def n(self) -> int:
-        return self.components.vectors.shape[0]
+        return len(self.components.vectors)
 
     @property
     def rank(self) -> int:
-        return self.components.vectors.shape[1]
+        return len(self.components.weights)

@@ -72,9 +72,10 @@ def dense_spectrum(matrix: Array) -> Spectrum:
 def lanczos_spectrum(run: Lanczos, n: int, rounding: float) -> Spectrum:
     """A Ritz value apart from its neighbours is one eigenvalue, unless it holds more of the start than one could."""
     ritz = run.ritz()
-    converged = ritz.residuals <= TOLERANCE * np.abs(ritz.values - _median(ritz.values, ritz.masses)) + rounding
+    distances = np.abs(ritz.values - _median(ritz.values, ritz.masses))
+    converged = ritz.residuals <= TOLERANCE * distances + rounding
     gaps = np.diff(ritz.values, prepend=-np.inf, append=np.inf)
-    isolated = converged | (ritz.residuals < np.minimum(gaps[:-1], gaps[1:]) / 4)
+    isolated = (converged | (ritz.residuals < np.minimum(gaps[:-1], gaps[1:]) / 4)) & (distances > 2 * rounding)
     shared = ritz.masses > np.where(isolated, _HEAVIEST_SINGLE / n + 0.02 * converged, 1 / n)
     counts = np.ones(len(shared))
     if shared.any():  # Interlacing puts at least one eigenvalue behind each value; the rest go by mass.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigenspike.arrays import Array, Indices
-from eigenspike.linalg.stored import Stored, Survey, are_counts, row_slices
+from eigenspike.linalg.stored import EntryTest, Stored, Survey, row_slices
 
 
 class Implicit(Stored):
@@ -63,8 +63,8 @@ class Distributed(Stored):
     def entries(self, rows: Indices, columns: Indices) -> Array:
         return np.asarray(self._array.vindex[rows, columns].compute(), dtype=np.float64)
 
-    def holds_counts(self) -> bool:
-        verdicts = self._array.map_blocks(lambda block: np.full((1, 1), are_counts(block, block.dtype)), dtype=bool)
+    def everywhere(self, holds: EntryTest) -> bool:
+        verdicts = self._array.map_blocks(lambda block: np.full((1, 1), holds(block, block.dtype)), dtype=bool)
         return bool(verdicts.compute().all())
 
     def survey(self, probe: Array) -> Survey:

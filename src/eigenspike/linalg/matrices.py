@@ -95,7 +95,7 @@ def _array_values(matrix: Any) -> Any:
     if isinstance(matrix, str) or hasattr(matrix, "__fspath__"):
         raise ValueError(f"{matrix!r} is a path, not a matrix. Read it first: es.denoise(es.read(path)).")
     if isinstance(matrix, np.ma.MaskedArray):
-        return matrix.astype(np.result_type(matrix.dtype, np.float32)).filled(np.nan)
+        return np.ma.filled(matrix.astype(np.result_type(matrix.dtype, np.float32)), np.nan)
     try:
         values = matrix if isinstance(matrix, np.memmap) else np.asarray(matrix)
         return values.astype(np.float64) if values.dtype == object else values

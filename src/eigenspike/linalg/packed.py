@@ -40,7 +40,7 @@ class Packed:
             kernels.triangle_product(self._triangle, self._scales, *share, vectors, images)
             return images[: len(given)]
 
-        images: Array = np.sum(in_threads(multiply, self._shares), axis=0, dtype=np.float64) * (size * self._unit)
+        images = np.asarray(np.sum(in_threads(multiply, self._shares), axis=0, dtype=np.float64) * (size * self._unit))
         images += self._diagonal * given
         return images.T.reshape(block.shape)
 

@@ -53,7 +53,7 @@ class Scaled(Stored):
 
     def entries(self, rows: Indices, columns: Indices) -> Array:
         values = self._matrix.entries(self._kept[rows], self._kept[columns]) + self._fill[rows] * (rows == columns)
-        return values * self._scaling[rows] * self._scaling[columns]
+        return np.asarray(values * self._scaling[rows] * self._scaling[columns])
 
     def diagonal(self) -> Array:
         return (self._matrix.diagonal()[self._kept] + self._fill) * self._scaling**2

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from eigenspike.arrays import Array, Indices
-from eigenspike.linalg.stored import Stored, Survey, are_counts
+from eigenspike.linalg.stored import EntryTest, Stored, Survey
 
 # Below this many entries SciPy's product is done before Numba has loaded.
 _COMPILED_ENTRIES = 2_000_000
@@ -39,8 +39,8 @@ class Sparse(Stored):
     def diagonal(self) -> Array:
         return np.asarray(self.values.diagonal())
 
-    def holds_counts(self) -> bool:
-        return are_counts(self.values.data, self.dtype)
+    def everywhere(self, holds: EntryTest) -> bool:
+        return holds(self.values.data, self.dtype)
 
     def squared(self) -> "Sparse":
         return Sparse(self.values.power(2))

@@ -1,7 +1,7 @@
 """Matrices whose entries can be read: the common interface, a dense array and a triangle."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import isqrt
 from typing import Any, TypeAlias
@@ -21,6 +21,7 @@ MAPPED_PACKING_BYTES = 2**30
 QUICK_ROUNDING = 0.02
 
 Entries: TypeAlias = tuple[Indices, Indices, Array]
+EntryTest: TypeAlias = Callable[[NDArray[Any], np.dtype[Any]], bool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +81,9 @@ class Stored(ABC):
         require_dense(self.n)
         return self.rows(0, self.n)
 
-    def holds_counts(self) -> bool:
-        """Whether every entry that is not missing is a non-negative whole number."""
-        return all(are_counts(block, self.dtype) for _, block in self.blocks())
+    def everywhere(self, holds: EntryTest) -> bool:
+        """Whether all the entries pass a test, which 0 must pass too."""
+        return all(holds(block, self.dtype) for _, block in self.blocks())
 
     def squared(self) -> Operator | None:
         """The entries' squares, if there is room for them."""
@@ -191,8 +192,12 @@ def row_slices(n: int, entries: int = 2**19) -> list[slice]:
     return [slice(start, min(start + step, n)) for start in range(0, n, step)]
 
 
+def are_non_negative(values: NDArray[Any], dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "bu" or not (values < 0).any()
+
+
 def are_counts(values: NDArray[Any], dtype: np.dtype[Any]) -> bool:
     """Whether all are non-negative whole numbers or NaN. Floats too large to hold a fraction prove nothing."""
     if dtype.kind != "f":
-        return not (values < 0).any()
+        return are_non_negative(values, dtype)
     return not ((values < 0) | (values > np.floor(values)) | (values > 1 / float(np.finfo(dtype).eps))).any()

@@ -1,17 +1,21 @@
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from eigenspike.denoising.refinement.mixtures import fit_mixture
 
 
 def test_a_spike_and_a_slab_are_seen_through_the_noise():
     rng = np.random.default_rng(0)
-    observed = 3 * rng.standard_normal(20_000) * (rng.random(20_000) < 0.1) + 0.4 * rng.standard_normal(20_000)
-    prior, parameters = fit_mixture(observed[:, None], np.array([[0.16]]), 7, rng)
-    order = np.argsort(prior.masses)
-    assert parameters == 4
-    assert prior.masses[order] == pytest.approx([0.1, 0.9], abs=0.01)
-    assert prior.variances[order].ravel() == pytest.approx([9, 0], rel=0.12)
+    truth = 3 * rng.standard_normal(20_000) * (rng.random(20_000) < 0.1)
+    observed = truth + 0.4 * rng.standard_normal(20_000)
+    prior, _ = fit_mixture(observed[:, None], np.array([[0.16]]), 7, rng)
+    learned = prior.posterior(observed[:, None] / 0.16, np.array([[1 / 0.16]])).mean.ravel()
+    slab, spike = 0.1 * norm.pdf(observed, scale=9.16**0.5), 0.9 * norm.pdf(observed, scale=0.4)
+    best = slab / (slab + spike) * 9 / 9.16 * observed
+    # The slab may come out as several parts. Linear shrinkage has three times the error.
+    assert np.mean((learned - truth) ** 2) < 1.1 * np.mean((best - truth) ** 2)
+    assert prior.masses.max() == pytest.approx(0.9, abs=0.025)
 
 
 def test_unequal_clusters_are_found_as_atoms_through_correlated_noise():

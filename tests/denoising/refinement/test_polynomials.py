@@ -23,7 +23,7 @@ def test_two_point_noise_has_one_polynomial_despite_an_outlier_in_its_gap():
 @pytest.mark.parametrize(("noise", "strength"), [("gaussian", -2), ("skewed spectrum", 2.5), ("covariance", 2)])
 def test_leakage_is_what_the_eigenvectors_show(noise, strength):
     gaps = []
-    for seed in range(6):
+    for seed in range(24):
         matrix, signal = plant("gaussian", noise, [strength], 400, seed)
         values, vectors = np.linalg.eigh(matrix)
         inside = slice(None, -1) if strength > 0 else slice(1, None)
@@ -31,5 +31,5 @@ def test_leakage_is_what_the_eigenvectors_show(noise, strength):
         recurrence = recurrence_of(nodes)
         measured = masses @ recurrence.apply(lambda term, nodes=nodes: nodes * term, np.ones(len(nodes)))
         gaps.append(measured - recurrence.leakage(strength, "covariance" if noise == "covariance" else "additive"))
-    # The first leakage is about 0.13, and one draw measures it within 0.03.
-    assert np.abs(np.mean(gaps, axis=0)).max() < 0.04
+    # The first leakage is about 0.13, and one draw measures it within about 0.05.
+    assert np.abs(np.mean(gaps, axis=0)).max() < 0.035

@@ -56,11 +56,12 @@ def test_a_variable_of_large_variance_is_a_component():
 
 @pytest.mark.parametrize("noise", ["student entries", "cauchy entries"])
 def test_heavy_tails_make_no_component(noise):
-    matrix, signal = plant("gaussian", noise, [4], 400, 2)
-    fit = es.denoise(matrix)
-    assert es.denoise(matrix, refine=False).rank > 1
-    assert fit.rank == 1
-    assert error(fit, signal) < 0.2
+    draws = [plant("gaussian", noise, [4], 400, seed) for seed in range(4)]
+    assert max(es.denoise(matrix, refine=False).rank for matrix, _ in draws) > 1
+    for matrix, signal in draws:
+        fit = es.denoise(matrix)
+        assert fit.rank == 1
+        assert error(fit, signal) < 0.2
 
 
 def test_hapmaps_wild_entries_are_relatives_on_other_chromosomes_too(data):

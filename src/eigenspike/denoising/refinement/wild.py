@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from eigenspike.arrays import Mask
-from eigenspike.denoising.records import NO_WILD_ENTRIES, Settings, WildEntries
+from eigenspike.denoising.records import NO_WILD_ENTRIES, Components, Settings, WildEntries
 from eigenspike.denoising.refinement.posterior import select
 from eigenspike.denoising.refinement.residual import Residual, Sample, from_lower_triangle, lower_triangle
 from eigenspike.denoising.spectral import Spectral, spectral_fit
@@ -14,7 +14,7 @@ from eigenspike.linalg.stored import LAPACK_ROWS, Stored, row_start
 
 log = logging.getLogger("eigenspike")
 
-_MOST_FITS = 3
+_MOST_FITS = 5
 # A clique of m rows with nothing on its diagonal lacks 1/m of a component. Up to four rows are entries, not signal.
 _MOST_LACKING = 1 / 4.5
 # With more of its weight on one row than this, a component of a 2 × 2 block lacks too little to be told that way.
@@ -29,7 +29,7 @@ _ROUNDING = 1e-6
 
 def hold_out(matrix: Stored, spectral: Spectral, settings: Settings, seed: int) -> tuple[Stored, Spectral, WildEntries]:
     """The matrix with a pilot fit in place of its wild entries, the spectral fit of that, and those entries."""
-    tamed, wild = matrix, NO_WILD_ENTRIES
+    tamed, wild, first = matrix, NO_WILD_ENTRIES, spectral
     for attempt in range(_MOST_FITS):
         doubtful = doubtful_components(tamed, spectral, wild)
         if attempt and not doubtful.any():
@@ -39,11 +39,14 @@ def hold_out(matrix: Stored, spectral: Spectral, settings: Settings, seed: int) 
         if limit == np.inf or not (doubtful.any() or _worth_a_scan(residual, spectral, limit)):
             break
         found = _scan(residual, limit, with_diagonal=_heavy_tailed(spectral, wild))
-        if len(found.values) in (0, len(wild.values)):
+        # Entries that dwarf a loud component bend it, so the same ones may need a better pilot in their place.
+        moved = np.abs(residual.pilot(found.rows, found.columns) - tamed.entries(found.rows, found.columns))
+        settled = len(found.values) == len(wild.values) and (moved[found.rows != found.columns] < limit / 4).all()
+        if settled or not len(found.values):
             break
         log.info("Holding out %d wild entries", len(found.values))
         wild, tamed = found, _without(residual, found)
-        spectral = _less_artefacts(spectral_fit(tamed, settings), settings)
+        spectral = _less_artefacts(spectral_fit(tamed, settings), first.components, settings)
     return tamed, spectral, wild
 
 
@@ -113,10 +116,11 @@ def _without(residual: Residual, wild: WildEntries) -> Stored:
     return from_lower_triangle(values)
 
 
-def _less_artefacts(spectral: Spectral, settings: Settings) -> Spectral:
-    """Changing a covariance's entries can push eigenvalues below zero, where none of its own components can be."""
+def _less_artefacts(spectral: Spectral, before: Components, settings: Settings) -> Spectral:
+    """Changing a covariance's entries pushes eigenvalues out of its lower edge. Only those that were there are real."""
     components = spectral.components
-    real = (components.eigenvalues >= 0) | (spectral.kind != "covariance")
+    known = np.sum((before.vectors[:, before.strengths < 0].T @ components.vectors) ** 2, axis=0) > 1 / 2
+    real = (components.strengths >= 0) | (known & (components.eigenvalues >= 0)) | (spectral.kind != "covariance")
     if settings.rank is None:
         return replace(spectral, components=select(components, real))
     zeroed = {name: getattr(components, name) * real for name in ("strengths", "weights", "overlaps")}
