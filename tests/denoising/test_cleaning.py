@@ -55,6 +55,15 @@ def test_a_thin_network_loses_nearly_all_of_its_noise():
     assert replicate_error(es.denoise(matrix).cleaned(), matrix, replicate) < 0.56
 
 
+def test_counts_that_fall_with_distance_are_cleaned_along_their_band():
+    rng = np.random.default_rng(5)
+    activity, distances = rng.gamma(6, 1 / 6, 300), np.abs(np.subtract.outer(*[np.arange(300)] * 2))
+    rates = np.outer(activity, activity) * 3 / (1 + distances)
+    matrix, replicate = (mirrored(rng.poisson(rates)) for _ in range(2))
+    best = replicate_error(rates, matrix, replicate)
+    assert es.denoise(matrix).validate(replicate) < best + 0.08
+
+
 @pytest.mark.parametrize(("name", "most"), [("odd_chr", 0.66), ("odd_500snps", 0.12)])
 def test_hapmap_comes_closer_to_its_replicate(data, name, most):
     matrix, replicate = real_matrices.kinship(data, name), real_matrices.kinship(data, "even_chr")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from eigenspike.arrays import Array, Mask
+from eigenspike.denoising.count_cleaning import cleaned_counts
 from eigenspike.denoising.missing import Gappy
 from eigenspike.denoising.noise_level import sampling_ratio, spectral_noise, typical_square
 from eigenspike.denoising.records import Denoised
@@ -11,11 +12,9 @@ from eigenspike.linalg.operator import LowRank
 from eigenspike.linalg.stored import Stored
 
 _ENTRIES_SAMPLED = 500_000
-# A few variables look like noise whether they are or not. With this many, half of the apparent noise is removed.
-# benchmarks/real_data.py shows the harm done at small n.
-_HALF_TRUSTED = 25
-# Counts are cleaned in this many groups of like expected value, each of at least so many counts.
-_GROUPS, _COUNTS_PER_GROUP = 16, 400
+# A few variables look like noise whether they are or not. With this many, half of the apparent noise is removed; a
+# regular covariance needs more, since real factors mimic sampling noise. benchmarks/real_data.py shows the harm left.
+_HALF_TRUSTED, _HALF_TRUSTED_COVARIANCE = 25, 60
 
 
 def fitted_matrix(record: Denoised, matrix: Stored) -> Gappy:
@@ -38,7 +37,7 @@ def cleaned(record: Denoised, gappy: Gappy) -> Array:
     kept = record.scaling > 0
     inside, matrix = np.ix_(kept, kept), gappy.part(kept)
     signal = LowRank(record.components.vectors[kept], record.components.weights).to_dense()
-    clean = (_counts if record.kind == "counts" else _measurements)(record, matrix, signal)
+    clean = (cleaned_counts if record.kind == "counts" else _measurements)(record, matrix, signal)
     places = np.cumsum(kept) - 1
     rows, columns = places[record.wild.rows], places[record.wild.columns]
     clean[rows, columns] = clean[columns, rows] = matrix.values[rows, columns]
@@ -78,7 +77,7 @@ def _measurements(record: Denoised, matrix: Gappy, signal: Array) -> Array:
 
 def _real_share(record: Denoised, matrix: Gappy, entries: Array) -> float:
     """The share of the residual's variance that is not noise, which is also its best linear weight."""
-    bulk, n = record.bulk, len(matrix.values)
+    bulk, n, half_trusted = record.bulk, len(matrix.values), _HALF_TRUSTED
     if record.verdict in ("exact", "small") or not bulk.variance or not entries.any():
         return 1.0
     additive = spectral_noise(bulk, multiplicative=False) / bulk.variance
@@ -86,11 +85,9 @@ def _real_share(record: Denoised, matrix: Gappy, entries: Array) -> float:
         wishart = spectral_noise(bulk, multiplicative=True) / bulk.variance
         # Gaps, or a correlation over pairwise-complete rows, mix in additive noise and spoil the inverse.
         mixed = bulk.lower_edge < -1e-3 * bulk.mean or not matrix.observed.all()
-        noise = (
-            max(wishart, additive)
-            if mixed
-            else min(wishart, sampling_ratio(matrix.values) * bulk.mean**2 / bulk.variance)
-        )
+        ratio = np.inf if mixed else sampling_ratio(matrix.values)
+        noise = max(wishart, additive) if mixed else min(wishart, ratio * bulk.mean**2 / bulk.variance)
+        half_trusted = _HALF_TRUSTED if np.isinf(ratio) else _HALF_TRUSTED_COVARIANCE
     else:
         gaussian = typical_square(entries) / np.mean(entries**2)
         # With a sharp edge and Gaussian entries, a bulk of any shape is noise. With no edge neither bound is tight,
@@ -100,51 +97,7 @@ def _real_share(record: Denoised, matrix: Gappy, entries: Array) -> float:
     share = min((1 - noise) / matrix.observed.mean(), 1.0)
     # The bounds rest on about √n eigenvalues each, so a very small share cannot be told from none.
     share = share if share > min(2 / np.sqrt(n), 0.1) else 0.0
-    return 1 - (1 - share) / (1 + (_HALF_TRUSTED / n) ** 2)
-
-
-def _counts(record: Denoised, matrix: Gappy, signal: Array) -> Array:
-    """A count's noise variance is its mean, so Stein's estimate of the best share needs no other assumption."""
-    counts, binary = matrix.values, matrix.values.max() <= 1
-    signal = np.clip(signal, 0, 1 if binary else None, out=signal)
-    pairs = np.nonzero(np.tril(matrix.observed, -1))
-    expected, seen = signal[pairs], counts[pairs]
-    squares = (seen - expected) ** 2
-    if binary:
-        shares: Array | float = _binary_share(record)
-    else:
-        working = record.components.vectors[record.scaling > 0] * record.scaling[record.scaling > 0, None]
-        unfitted = np.maximum(
-            1 - (working / np.linalg.norm(working, axis=0)) ** 2 @ (record.components.weights != 0), 0
-        )
-        noise = seen * unfitted[pairs[0]] * unfitted[pairs[1]]
-        # Counts that vary far less than Poisson's do are not draws at all, and are left as they are.
-        shares = _shares_by_group(expected, seen, squares, noise) if 2 * squares.sum() > noise.sum() else 1.0
-    signal[pairs] = signal[pairs[::-1]] = expected + shares * (seen - expected)
-    if record.verdict != "clear" or not counts.diagonal().any():
-        np.fill_diagonal(signal, np.where(matrix.observed.diagonal(), counts.diagonal(), signal.diagonal()))
-    return signal
-
-
-def _binary_share(record: Denoised) -> float:
-    """A 0/1 entry cannot show its own noise, but independent entries close no more triangles than chance.
-
-    So the bulk's skewness is real. What is real there is below the threshold, which makes its share at least that.
-    Where the model fails, half is kept: neither extreme then costs much.
-    """
-    bulk = record.bulk
-    skewness = abs(bulk.masses @ (bulk.nodes - bulk.mean) ** 3) / bulk.variance**1.5 if bulk.variance else 0.0
-    return float(np.clip(skewness, 0.0 if record.verdict == "clear" else 0.5, 1.0))
-
-
-def _shares_by_group(expected: Array, seen: Array, squares: Array, noise: Array) -> Array:
-    groups = int(np.clip(min(seen.sum(), len(seen)) // _COUNTS_PER_GROUP, 1, _GROUPS))
-    positive = expected[seen > 0]
-    members = np.searchsorted(np.quantile(positive, np.arange(1, groups) / groups), expected)
-    total, explained, informative = (np.bincount(members, values) for values in (squares, noise, seen > 0))
-    # Shrinking too little costs less than shrinking too much, so the noise is put two standard errors low.
-    explained *= np.maximum(1 - 2 / np.sqrt(np.maximum(informative, 1)), 0)
-    return np.asarray(np.maximum(1 - explained / np.where(total > 0, total, 1), 0)[members])
+    return 1 - (1 - share) / (1 + (half_trusted / n) ** 3)
 
 
 def _some_pairs(observed: Mask) -> tuple[np.ndarray, np.ndarray]:
