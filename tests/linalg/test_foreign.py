@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 import scipy.sparse
 from scipy.sparse.linalg import aslinearoperator
-from spiked import error, goe, signal
+from spiked import error, frame, goe, signal
 
 import eigenspike as es
 from eigenspike.linalg import sparse, stored
+from eigenspike.linalg.foreign import Implicit
+from eigenspike.linalg.operator import LowRank, Sum
 
 N = stored.LAPACK_ROWS + 100
 
@@ -43,6 +45,28 @@ def test_a_sparse_matrix_on_the_compiled_kernel(matrix, same_fit):
     values = scipy.sparse.csr_array(matrix)
     assert sparse.Sparse(values).threaded
     same_fit(es.denoise(values))
+
+
+@pytest.mark.parametrize("loud", [0, 1e3, 1e7])
+def test_a_sparse_matrix_in_single_precision_keeps_its_digits(matrix, monkeypatch, loud):
+    values = scipy.sparse.csr_array(matrix + signal(N, [loud], np.random.default_rng(1)))
+    exact = es.denoise(values, refine=False)
+    monkeypatch.setattr(sparse, "_SINGLE_ROWS", 0)
+    assert sparse.Sparse(values).survey(np.ones(N)).quick.single
+    quick = es.denoise(values, refine=False)
+    np.testing.assert_allclose(quick.weights, exact.weights, rtol=2e-3)
+    np.testing.assert_allclose(quick.components.T @ exact.components, np.eye(3 + bool(loud)), atol=1e-3)
+
+
+@pytest.mark.parametrize("width", [2, 8])
+def test_gaps_between_ritz_values_are_not_taken_for_outliers_at_large_n(width):
+    rng, n = np.random.default_rng(2), 40_000
+    noise = scipy.sparse.diags_array(4 * rng.beta(1.5, 1.5, n) - 2)
+    operator = Implicit(Sum(noise, LowRank(frame(n, 2, rng), np.array([3, 1.3]))), n)
+    operator.width = width
+    fit = es.denoise(operator, refine=False)
+    assert (fit.rank, fit.verdict) == (2, "clear")
+    assert len(fit.record.bulk.nodes) < 100 * width
 
 
 @pytest.mark.parametrize("triangle", [False, True])

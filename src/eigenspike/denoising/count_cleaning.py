@@ -42,7 +42,8 @@ def _unfitted_shares(record: Denoised) -> Array:
     """One less each row's leverage. The components leave the product of two rows' in the noise of their entry."""
     kept = record.scaling > 0
     working = record.components.vectors[kept] * record.scaling[kept, None]
-    return np.maximum(1 - (working / np.linalg.norm(working, axis=0)) ** 2 @ (record.components.weights != 0), 0)
+    leverages = (working / np.linalg.norm(working, axis=0)) ** 2 @ (record.components.weights != 0)
+    return np.asarray(np.maximum(1 - leverages, 0))
 
 
 def _distance_bins(distances: Indices, seen: Array, expected: Array) -> Indices:

@@ -37,7 +37,7 @@ def counts_fit(matrix: Stored, survey: Survey, settings: Settings) -> tuple[Spec
     """The fit of the scaled matrix, and the scaling."""
     log.info("Evening out the degrees")
     degrees, settings = matrix @ np.ones(matrix.n), replace(settings, kind="counts", known_edge=POISSON_EDGE)
-    scaling = variance_scaling(matrix, degrees)
+    scaling = variance_scaling(survey.quick, degrees)
     fit = _scaled_fit(matrix, survey, degrees, scaling, settings)
     if fit.bulk.variance <= _OVERDISPERSED or fit.verdict == "small":
         return fit, scaling

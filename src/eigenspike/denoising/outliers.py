@@ -162,8 +162,8 @@ def _test_end(spectrum: Spectrum, side: int, test: rank.EdgeTest, false_alarm: f
     in_doubt = False
     if outline and resolved < outliers + window:
         # An outline scatters as independent eigenvalues do. It settles the clear cases, and flags the marginal ones.
+        test = replace(test, repelling=False, rounding=max(test.rounding, spectrum.resolution))
         converged = replace(test, repelling=True).count(values[: max(resolved, 1) + window], false_alarm)
-        test = replace(test, repelling=False)
         outliers = test.count(candidates, false_alarm, _SLACK)
         in_doubt = max(min(converged, resolved), test.count(candidates, min(10 * false_alarm, 0.5))) > outliers
     p_values = test.significance(values, outliers, min(len(values), outliers + window))

@@ -7,7 +7,7 @@ Every function takes eigenvalues in falling order; negate them for the lower end
 
 import json
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +92,7 @@ def rigid(values: Array, rounding: float) -> bool:
 
     Two components are enough to push independent neighbours apart, but k of them smooth runs of only about k.
     """
-    return bool(irregularity(values, rounding) <= _at_size(_calibration()["irregularity"], len(values))[0])
+    return bool(irregularity(values, rounding) <= _at_size("irregularity", len(values))[0])
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class EdgeTest:
         Beyond the table the tail is continued as a power law, which overstates the chance.
         """
         levels = np.array(_calibration()["levels"])
-        quantiles = _at_size(_calibration()["repelling" if self.repelling else "independent"], self.size)
+        quantiles = _at_size("repelling" if self.repelling else "independent", self.size)
         one_end = np.exp(np.interp(score, quantiles, np.log(levels), left=0.0))
         exponent = np.log(levels[-3] / levels[-1]) / np.log(quantiles[-1] / quantiles[-3])
         one_end *= np.maximum(score / quantiles[-1], 1) ** -exponent
@@ -145,7 +145,7 @@ class EdgeTest:
 
     def has_edge(self, bulk: Array, outline: bool) -> bool:
         """Whether the bulk ends as abruptly as that of 199 in 200 square Wishart matrices, or independent draws."""
-        repelling, independent = _at_size(_calibration()["tail_ratio"], self.size)
+        repelling, independent = _at_size("tail_ratio", self.size)
         # A quadrature's counts vary twice as much as independent draws do, which widens the limit by about a third.
         limit = 4 / 3 * independent if outline else repelling if self.repelling else independent
         return bool(tail_ratio(bulk, self.size, self.rounding) <= limit)
@@ -156,6 +156,7 @@ def _calibration() -> dict[str, Any]:
     return dict(json.loads(Path(__file__).with_name("rank_null.json").read_text(encoding="utf-8")))
 
 
-def _at_size(table: list[list[float]], size: int) -> Array:
-    sizes = np.log(_calibration()["sizes"])
+@lru_cache(64)
+def _at_size(name: str, size: int) -> Array:
+    sizes, table = np.log(_calibration()["sizes"]), _calibration()[name]
     return np.array([np.interp(np.log(size), sizes, column) for column in zip(*table, strict=True)])

@@ -13,7 +13,8 @@ log = logging.getLogger("eigenspike")
 
 # A component this many times the threshold is always found. Its share of the basis starts at 1/√n and grows by that
 # factor each step, until its residual is a thirtieth of the bulk's width.
-WEAKEST = 1.25
+# In the largest matrices, where those steps take most of the time, the promise is weaker.
+WEAKEST, WEAKEST_IF_HUGE, _HUGE = 1.25, 1.4, 500_000
 # A marginal component is resolved while n²·size is below this, which costs about as much as LAPACK's largest job.
 _MARGINAL_WORK = 3e9
 _BASIS_ENTRIES, _BASIS_SIZE = 4e8, 2000
@@ -23,10 +24,10 @@ def search(operator: Operator, width: int, question: Question) -> tuple[Spectrum
     """The spectrum and its outliers. If they do not converge within the limits on the basis, the verdict says so."""
     n, rng = operator.n, np.random.default_rng(question.settings.rng)
     run = Lanczos(operator, rng.standard_normal((n, width)), rng)
-    steps = fewest = round(np.log(30 * np.sqrt(n)) / np.log(WEAKEST))
+    steps = fewest = round(np.log(30 * np.sqrt(n)) / np.log(WEAKEST if n < _HUGE else WEAKEST_IF_HUGE))
     while True:
         log.info("Lanczos steps %d to %d", run.steps + 1, run.steps + steps)
-        run.advance(steps)
+        run.advance(steps, spare=0 if run.steps else steps // 3)
         spectrum = lanczos_spectrum(run, n, question.rounding.relative)
         outliers = question.outliers(spectrum)
         wanted = np.concatenate([outliers.signal, outliers.inside])

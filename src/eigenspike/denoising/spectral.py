@@ -13,7 +13,7 @@ from eigenspike.denoising.shrinkage import strengths_and_overlaps
 from eigenspike.denoising.spectrum import Spectrum, dense_spectrum, match_moments
 from eigenspike.linalg.checks import EPSILON, precision, require_complete, survey_checked
 from eigenspike.linalg.foreign import Implicit
-from eigenspike.linalg.lanczos import blas_threads_for
+from eigenspike.linalg.lanczos import SINGLE_ROUNDING, blas_threads_for
 from eigenspike.linalg.operator import Operator
 from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Stored, Survey
 
@@ -35,7 +35,9 @@ def spectral_fit(matrix: Stored, settings: Settings, survey: Survey | None = Non
     if matrix.n <= LAPACK_ROWS:
         return by_lapack(matrix, survey, settings)
     fit = by_lanczos(matrix, survey, settings)
-    if survey.quick_error > QUICK_ROUNDING * np.sqrt(fit.bulk.variance):
+    loudest = np.abs([*fit.components.eigenvalues, fit.bulk.lower_edge, fit.bulk.upper_edge]).max()
+    error = survey.quick_error + getattr(survey.quick, "single", False) * SINGLE_ROUNDING * loudest
+    if error > QUICK_ROUNDING * np.sqrt(fit.bulk.variance):
         survey = replace(survey, quick=matrix, quick_error=0.0)
         fit = by_lanczos(matrix, survey, settings)
     return by_lapack(matrix, survey, settings) if fit.verdict == "unresolved" and matrix.in_memory else fit
@@ -88,4 +90,4 @@ def _shrink(spectrum: Spectrum, outliers: Outliers, survey: Survey, rank: int | 
 
 def with_fixed_signs(vectors: Array) -> Array:
     """An eigenvector's sign is arbitrary: take the one that makes the sum of its cubes positive."""
-    return np.ascontiguousarray(vectors * np.where(np.einsum("ij,ij,ij->j", vectors, vectors, vectors) < 0, -1, 1))
+    return np.multiply(vectors, np.where(np.vecdot(vectors.T**2, vectors.T) < 0, -1.0, 1.0), order="C")

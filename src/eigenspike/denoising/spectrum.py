@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eigenspike.arrays import Array, Indices, Mask
-from eigenspike.linalg.lanczos import Lanczos
+from eigenspike.linalg.lanczos import SINGLE_ROUNDING, Lanczos
 
 # A residual this small beside the distance from the median leaves a squared error near 1e-6 in an outlier's vector.
 TOLERANCE = 2e-4
@@ -22,6 +22,7 @@ class Spectrum:
     counts: Array
     converged: Mask
     vectors: Callable[[Indices], Array]
+    resolution: float = 0.0  # near an edge, gaps of about this size lie between Ritz values where the matrix has none
 
     @property
     def size(self) -> int:
@@ -33,9 +34,8 @@ class Spectrum:
 
     def part(self, chosen: Mask) -> "Spectrum":
         places = np.flatnonzero(chosen)
-        return Spectrum(
-            self.values[places], self.counts[places], self.converged[places], lambda some: self.vectors(places[some])
-        )
+        arrays = self.values[places], self.counts[places], self.converged[places]
+        return Spectrum(*arrays, lambda some: self.vectors(places[some]), self.resolution)
 
     def end(self, side: int, depth: int) -> Array:
         """Up to `depth` eigenvalues from the upper end (+1) or, negated, the lower (−1), falling.
@@ -72,6 +72,7 @@ def dense_spectrum(matrix: Array) -> Spectrum:
 def lanczos_spectrum(run: Lanczos, n: int, rounding: float) -> Spectrum:
     """A Ritz value apart from its neighbours is one eigenvalue, unless it holds more of the start than one could."""
     ritz = run.ritz()
+    rounding += run.single * SINGLE_ROUNDING * np.abs(ritz.values).max()
     distances = np.abs(ritz.values - _median(ritz.values, ritz.masses))
     converged = ritz.residuals <= TOLERANCE * distances + rounding
     gaps = np.diff(ritz.values, prepend=-np.inf, append=np.inf)
@@ -81,7 +82,10 @@ def lanczos_spectrum(run: Lanczos, n: int, rounding: float) -> Spectrum:
     if shared.any():  # Interlacing puts at least one eigenvalue behind each value; the rest go by mass.
         excess = np.where(shared, n * ritz.masses - 1, 0)
         counts += excess * (n - len(counts)) / excess.sum()
-    return Spectrum(ritz.values, counts, converged, lambda chosen: run.vectors(ritz, chosen))
+    # After m steps the Ritz values of a bulk of radius r lie near r·cos(jπ/m), a block's width of them at each.
+    bulk = ritz.values[~converged]
+    resolution = np.ptp(bulk) / 4 * (np.pi * run.width / len(bulk)) ** 2 if len(bulk) > 8 * run.width else 0.0
+    return Spectrum(ritz.values, counts, converged, lambda chosen: run.vectors(ritz, chosen), float(resolution))
 
 
 def match_moments(spectrum: Spectrum, trace: float, squares: float) -> Spectrum:

@@ -44,7 +44,7 @@ class Implicit(Stored):
 class Distributed(Stored):
     """A Dask array. With a cluster its blocks stay on the workers, and a lost one is rebuilt from its graph."""
 
-    width = 8
+    width, threaded = 8, True
 
     def __init__(self, array: Any) -> None:
         self.n, self.dtype = array.shape[0], array.dtype
@@ -80,7 +80,7 @@ class Distributed(Stored):
 class OnDevice(Stored):
     """A dense PyTorch tensor, which stays on its device."""
 
-    width = 8
+    width, threaded = 8, True
 
     def __init__(self, tensor: Any) -> None:
         import torch
@@ -90,9 +90,9 @@ class OnDevice(Stored):
         self.dtype = np.dtype({torch.float64: "f8", torch.float16: "f2", torch.bfloat16: "f2"}.get(tensor.dtype, "f4"))
 
     def __matmul__(self, block: Array, /) -> Array:
+        if self._tensor.dtype == self._real:  # BLAS is quicker with the vectors on the left.
+            return _fetch(self._send(block.T) @ self._tensor).T
         vectors = self._send(block)
-        if self._tensor.dtype == self._real:
-            return _fetch(self._tensor @ vectors)
         return np.concatenate([_fetch(self._part(part) @ vectors) for part in self._slices()])
 
     def rows(self, start: int, stop: int) -> Array:

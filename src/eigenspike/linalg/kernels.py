@@ -87,23 +87,24 @@ def _four_rows(
 
 
 @kernel
-def triangle_product(packed: Buffer, scales: Buffer, start: int, stop: int, vectors: Buffer, images: Buffer) -> None:
+def triangle_product(
+    packed: Buffer, starts: Buffer, scales: Buffer, start: int, stop: int, vectors: Buffer, images: Buffer
+) -> None:
     """Add to `images` what rows `start` to `stop` of a triangle give, less the diagonal. Vectors come in pairs."""
     ends = np.empty(8, vectors.dtype)
     for top in range(start, stop, 4):
         shared = top if top + 4 <= stop else 0
-        p0 = top * (top + 1) // 2
-        p1, p2, p3 = p0 + top + 1, p0 + 2 * top + 3, p0 + 3 * top + 6
         for k in range(0, len(vectors) if shared else 0, 2):
             for m in range(8):
                 ends[m] = scales[top + m % 4] * vectors[k + m // 4, top + m % 4]
-            r0, r1, r2, r3 = packed[p0 : p0 + top], packed[p1:], packed[p2:], packed[p3:]
+            r0, r1 = packed[starts[top] : starts[top] + top], packed[starts[top + 1] :]
+            r2, r3 = packed[starts[top + 2] :], packed[starts[top + 3] :]
             _four_rows(r0, r1, r2, r3, vectors[k], vectors[k + 1], images[k], images[k + 1], ends)
             for m in range(8):
                 images[k + m // 4, top + m % 4] += scales[top + m % 4] * ends[m]
         for i in range(top, min(top + 4, stop)):
             for j in range(shared, i):
-                entry = scales[i] * packed[i * (i + 1) // 2 + j]
+                entry = scales[i] * packed[starts[i] + j]
                 for k in range(len(vectors)):
                     images[k, i] += entry * vectors[k, j]
                     images[k, j] += entry * vectors[k, i]
@@ -115,7 +116,7 @@ def sparse_product(
 ) -> None:
     """Rows of a CSR matrix against two interleaved vectors, which share each cache miss."""
     for i in range(start, stop):
-        first = second = 0.0
+        first = second = pair.dtype.type(0)
         for index in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
             j = np.uintp(columns[index])
             first += values[index] * pair[j, 0]

@@ -15,6 +15,7 @@ from eigenspike.linalg.stored import LAPACK_ROWS, Dense
 
 # A vector that shrinks by more than this when orthogonalised has lost digits, and is orthogonalised again.
 _CANCELLATION = 0.1
+SINGLE_ROUNDING = 8 * float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,32 +29,38 @@ class Ritz:
 
 
 class Lanczos:
-    """An orthonormal basis of the Krylov space of `start`, an n × width block, fully reorthogonalised."""
+    """An orthonormal basis of the Krylov space of `start`, an n × width block, fully reorthogonalised.
+
+    Beside an operator that is `single`, reading the basis would cost more than the products. It is then held in
+    float32, and reorthogonalised only as often as keeps it orthogonal to half of those digits (Simon 1984).
+    """
 
     def __init__(self, operator: Operator, start: Array, rng: np.random.Generator) -> None:
         self._operator, self._rng = operator, rng
         start = start.reshape(operator.n, -1)
-        self._basis = np.empty((0, operator.n))
+        self.single = bool(getattr(operator, "single", False))
+        self._basis = np.empty((0, operator.n), np.float32 if self.single else np.float64)
+        self._drift = [0.0, 0.0]  # estimates of how far the last two blocks are from orthogonal to earlier ones
         self._projection = np.zeros((0, 0))
         self._probes = start.shape[1]
         # Rows up to `size` have been multiplied, the last of them from `_previous` on; those up to `_end` are next.
         self._previous = self.size = self._end = self.steps = 0
-        self._append(np.array(start.T, order="C"))
+        self._append(np.array(start.T, self._basis.dtype, order="C"))
 
     @property
     def width(self) -> int:
         return self._end - self.size
 
-    def advance(self, steps: int) -> None:
-        """Take more steps, or as many as fit in n dimensions."""
-        self._reserve(self._end + steps * self.width)
+    def advance(self, steps: int, spare: int = 0) -> None:
+        """Take more steps, or as many as fit in n dimensions. Room for `spare` more saves moving the basis later."""
+        self._reserve(self._end + (steps + spare) * self.width)
         for _ in range(steps):
             if self.width:
                 self._step()
 
     def widen(self, extra: int) -> None:
         """Add random vectors to the block. A block of width w finds only w copies of a repeated eigenvalue."""
-        self._append(self._rng.standard_normal((extra, self._operator.n)))
+        self._append(self._rng.standard_normal((extra, self._operator.n)).astype(self._basis.dtype))
 
     def ritz(self) -> Ritz:
         values, coordinates = np.linalg.eigh(self._projection[: self.size, : self.size], UPLO="U")
@@ -63,18 +70,34 @@ class Lanczos:
 
     def vectors(self, ritz: Ritz, chosen: Indices | Mask | slice) -> Array:
         """Some Ritz vectors, as columns."""
-        return (ritz.coordinates[:, chosen].T @ self._basis[: len(ritz.values)]).T
+        rows = ritz.coordinates[:, chosen].T.astype(self._basis.dtype) @ self._basis[: len(ritz.values)]
+        if self.single:
+            rows = rows.astype(np.float64)
+            rows = np.linalg.inv(np.linalg.cholesky(rows @ rows.T)) @ rows
+        return np.asarray(rows.T)
 
     def _step(self) -> None:
         block, recent = slice(self.size, self._end), slice(self._previous, self._end)
-        images = np.array((self._operator @ self._basis[block].T).T, order="C")
+        images = np.array((self._operator @ self._basis[block].T).T, self._basis.dtype, order="C")
         # In exact arithmetic only the last two blocks matter, so the second pass removes no more than rounding.
         self._projection[recent, block] = _remove(self._basis[recent], images)
         lengths = _lengths(images)
-        self._projection[: self._end, block] += _remove(self._basis[: self._end], images)
+        if not self.single or self._has_drifted(float(lengths.min())):
+            self._projection[: self._end, block] += _remove(self._basis[: self._end], images)
         self._previous, self.size, self.steps = self.size, self._end, self.steps + 1
         self._append(images.copy(), lengths)
         self._projection[self.size : self._end, block] = self._basis[self.size : self._end] @ images.T
+
+    def _has_drifted(self, coupling: float) -> bool:
+        """Drift grows each step by the spectrum's reach over the coupling. It passes through both of the last blocks,
+        so clearing it takes two steps in a row."""
+        values = np.linalg.eigvalsh(self._projection[: self._end, : self._end], UPLO="U")
+        reach = np.abs(values - self._projection[self.size, self.size]).max()
+        growth = 1 + reach / max(coupling, SINGLE_ROUNDING * reach, 1e-300)
+        drift = growth * max(*self._drift, SINGLE_ROUNDING / 8)
+        cleared = bool(drift > SINGLE_ROUNDING**0.5)
+        self._drift = [self._drift[1], 0.0 if cleared else drift]
+        return cleared
 
     def _append(self, vectors: Array, lengths: Array | None = None) -> None:
         """Extend the basis. With `lengths`, the vectors have just been cleared of it, and had those lengths before."""
@@ -84,7 +107,9 @@ class Lanczos:
         for vector, length in zip(vectors, lengths, strict=False):
             _remove(self._basis[cleared : self._end], vector)
             while (left := np.linalg.norm(vector)) <= _CANCELLATION * length:
-                if left <= 1e-12 * length:  # The Krylov space has closed: go on in a new direction.
+                if (
+                    left <= (SINGLE_ROUNDING if self.single else 1e-12) * length
+                ):  # The Krylov space has closed: go on in a new direction.
                     vector[:] = self._rng.standard_normal(len(vector))
                 length = np.linalg.norm(vector)
                 _remove(self._basis[: self._end], vector)
@@ -95,8 +120,9 @@ class Lanczos:
         n, held = self._operator.n, len(self._basis)
         if min(rows, n) > held:
             rows = min(max(rows, held * 3 // 2), n)
-            require_memory(8.0 * n * (rows + held), f"A basis of {rows:,} vectors", "Ask for fewer components.")
-            basis = np.empty((rows, n))
+            size = float(self._basis.itemsize) * n * (rows + held)
+            require_memory(size, f"A basis of {rows:,} vectors", "Ask for fewer components.")
+            basis = np.empty((rows, n), self._basis.dtype)
             basis[: self._end] = self._basis[: self._end]
             self._basis, self._projection = basis, np.pad(self._projection, (0, rows - held))
 
@@ -104,12 +130,12 @@ class Lanczos:
 def _remove(basis: Array, vectors: Array) -> Array:
     """Subtract from `vectors`, in place, their parts along the rows of `basis`; return the coefficients."""
     coefficients = basis @ vectors.T
-    vectors -= coefficients.T @ basis
+    vectors -= np.dot(coefficients.T, basis)
     return coefficients
 
 
 def _lengths(vectors: Array) -> Array:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
+    return np.asarray(np.sqrt(np.vecdot(vectors, vectors)))
 
 
 def may_hide_copies(values: Array, width: int, tolerance: float) -> bool:

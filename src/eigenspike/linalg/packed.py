@@ -16,12 +16,16 @@ _ENTRIES_PER_THREAD = 500_000
 
 
 class Packed:
-    """A triangle whose row i is scales[i] times what is stored, with the diagonal kept apart in full precision."""
+    """A triangle whose row i is scales[i] times what is stored, with the diagonal kept apart in full precision.
+
+    The rows lie end to end. They may be those of a whole square, of which only the lower half is then read.
+    """
 
     threaded = True
 
     def __init__(self, triangle: NDArray[Any], scales: Array, diagonal: Array) -> None:
         self.n, self._triangle, self._diagonal = len(diagonal), _read_only(triangle), diagonal
+        self._starts = self.n * np.arange(self.n) if len(triangle) == self.n**2 else row_start(np.arange(self.n))
         self._real = np.result_type(triangle.dtype, np.float32)
         self._unit = float(scales.max()) or 1.0
         self._scales = (scales / self._unit).astype(self._real)
@@ -37,7 +41,7 @@ class Packed:
 
         def multiply(share: tuple[int, int]) -> NDArray[Any]:
             images = np.zeros_like(vectors)
-            kernels.triangle_product(self._triangle, self._scales, *share, vectors, images)
+            kernels.triangle_product(self._triangle, self._starts, self._scales, *share, vectors, images)
             return images[: len(given)]
 
         images = np.asarray(np.sum(in_threads(multiply, self._shares), axis=0, dtype=np.float64) * (size * self._unit))
@@ -63,7 +67,9 @@ def survey_and_pack(matrix: Contiguous, probe: Array) -> Survey:
     if isinstance(matrix, Triangle):
         image = transposed = image + transposed - diagonal * probe
     if not matrix.packable:
-        return Survey(image, transposed, squares, float(largest.max()), matrix)
+        in_place = matrix.values.flags.forc and matrix.dtype in (np.float32, np.float64)
+        half = Packed(matrix.values.ravel("K"), np.ones(matrix.n), diagonal) if in_place else matrix
+        return Survey(image, transposed, squares, float(largest.max()), half)
     steps = largest / kernels.INT16_RANGE
     # Rounding errors are uniform and independent, so their matrix has about twice the norm of its largest row.
     variances = steps**2 / 12

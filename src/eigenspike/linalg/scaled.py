@@ -21,22 +21,27 @@ class Scaled(Stored):
         self._scaling, self._fill = scaling[self._kept], fill[self._kept]
         self._factor: Operator = matrix
         self.n, self.dtype, self.width = len(self._kept), matrix.dtype, matrix.width
+        self._places = np.where(scaling != 0, np.cumsum(scaling != 0) - 1, self.n)  # past the end for a row left out
 
     @property
     def threaded(self) -> bool:
         return bool(getattr(self._factor, "threaded", False))
 
+    @property
+    def single(self) -> bool:
+        return bool(getattr(self._factor, "single", False))
+
     def __matmul__(self, block: Array, /) -> Array:
-        scaled = self._scaling * block.T
+        scaling = self._scaling.astype(np.float32) if self.single and block.dtype == np.float32 else self._scaling
+        scaled = scaling * block.T
         if self.n == self._matrix.n:
             images = (self._factor @ scaled.T).T
         else:
-            whole = np.zeros((*scaled.shape[:-1], self._matrix.n))
-            whole[..., self._kept] = scaled
-            images = (self._factor @ whole.T).T[..., self._kept]
+            padded = np.concatenate([scaled, np.zeros_like(scaled[..., :1])], axis=-1)
+            images = (self._factor @ padded.take(self._places, axis=-1).T).T.take(self._kept, axis=-1)
         if self._fill.any():
             images += self._fill * scaled
-        images *= self._scaling
+        images *= scaling
         return images.T
 
     def rows(self, start: int, stop: int) -> Array:

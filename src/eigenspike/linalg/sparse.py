@@ -1,17 +1,20 @@
 """A sparse matrix, which stays sparse."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import NDArray
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.linalg.stored import EntryTest, Stored, Survey
 
 # Below this many entries SciPy's product is done before Numba has loaded.
 _COMPILED_ENTRIES = 2_000_000
+# Single precision is worth its copy of the entries from this many rows, and safe for entries within this factor of 1.
+_SINGLE_ROWS, _SINGLE_RANGE = 100_000, 1e9
 
 
 class Sparse(Stored):
@@ -28,7 +31,7 @@ class Sparse(Stored):
     def __matmul__(self, block: Array, /) -> Array:
         if not self.threaded:
             return np.asarray(self.values @ block)
-        return _ThreadedRows(self.values, self.n) @ block
+        return _ThreadedRows(self.values, self.values.data) @ block
 
     def rows(self, start: int, stop: int) -> Array:
         return np.asarray(self.values[start:stop].toarray())
@@ -50,25 +53,41 @@ class Sparse(Stored):
         squares = scipy.sparse.csr_array((values.data**2, values.indices, values.indptr), shape=values.shape)
         off_diagonal = values - scipy.sparse.diags_array(diagonal) if (diagonal := self.diagonal()).any() else values
         largest = max(off_diagonal.data.max(initial=0.0), -off_diagonal.data.min(initial=0.0))
-        return Survey(values @ probe, values.T @ probe, np.asarray(squares.sum(axis=1)), float(largest), self)
+        survey = Survey(values @ probe, values.T @ probe, np.asarray(squares.sum(axis=1)), float(largest), self)
+        longest = float(np.sqrt(survey.row_squares.max()))
+        if not (self.threaded and self.n >= _SINGLE_ROWS and 1 / _SINGLE_RANGE < longest < _SINGLE_RANGE):
+            return survey
+        error = 2 * float(np.finfo(np.float32).eps) * longest
+        return replace(survey, quick=_ThreadedRows(values, values.data.astype(np.float32)), quick_error=error)
 
 
 @dataclass(frozen=True, eq=False)
 class _ThreadedRows:
-    values: Any
-    n: int
+    """A CSR matrix's pattern with these entries, in whose precision it multiplies."""
+
+    pattern: Any
+    entries: NDArray[Any]
+    threaded = True
+
+    @property
+    def n(self) -> int:
+        return int(self.pattern.shape[0])
+
+    @property
+    def single(self) -> bool:
+        return self.entries.dtype == np.float32
 
     def __matmul__(self, block: Array, /) -> Array:
         from eigenspike.linalg.compiled import THREADS, in_threads
         from eigenspike.linalg.kernels import sparse_product
 
-        csr, given = self.values, block.reshape(self.n, -1)
+        csr, entries, given = self.pattern, self.entries, block.reshape(self.n, -1)
         equal_work = np.searchsorted(csr.indptr, csr.nnz * np.arange(THREADS) // THREADS)
         shares = list(pairwise([*equal_work.tolist(), self.n]))
-        images = np.empty((given.shape[1] + 1, self.n))
-        pair = np.empty((self.n, 2))
+        images = np.empty((given.shape[1] + 1, self.n), entries.dtype)
+        pair = np.empty((self.n, 2), entries.dtype)
         for k in range(0, given.shape[1], 2):
-            pair[:] = given[:, k : k + 2]
+            pair[:, 0], pair[:, 1] = given[:, k], given[:, min(k + 1, given.shape[1] - 1)]
             out = images[k : k + 2]
-            in_threads(lambda share: sparse_product(csr.indptr, csr.indices, csr.data, *share, pair, out), shares)  # noqa: B023
-        return images[:-1].T.reshape(block.shape)
+            in_threads(lambda share: sparse_product(csr.indptr, csr.indices, entries, *share, pair, out), shares)  # noqa: B023
+        return np.asarray(images[:-1].T.reshape(block.shape), np.result_type(block, entries))
