@@ -1,6 +1,5 @@
-"""Each reader and writer, and the report, at a usual size and ten times the entries, beside the bare library call."""
+"""The part of features.py that times each reader and writer, and the report, beside the bare library call."""
 
-import argparse
 import gzip
 import tempfile
 from contextlib import chdir
@@ -105,13 +104,8 @@ def measure(name, entries, ours, bare):
     return row
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
-    arguments = parser.parse_args()
-    rng = np.random.default_rng(arguments.seed)
-    for scale in arguments.scales:
+def formats(rng):
+    for scale in (1, 10):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             files = chain(dense_files(scale, rng), sparse_files(scale, rng))
             rows = [
@@ -120,7 +114,3 @@ def main():
             ]
             show(f"Reading, {scale} times the usual size", rows)
             show(f"Writing, {scale} times the usual size", outputs(scale, rng))
-
-
-if __name__ == "__main__":
-    main()
