@@ -20,7 +20,7 @@ _HALF_TRUSTED, _HALF_TRUSTED_COVARIANCE = 25, 60
 def fitted_matrix(record: Denoised, matrix: Stored) -> Gappy:
     """The entries of a matrix, which must be the one that was fitted."""
     if matrix.n == record.n:
-        gappy = Gappy.of(matrix)
+        gappy = Gappy.of(matrix, copies=9 if record.kind == "counts" else 6)
         with np.errstate(all="ignore"):
             differences = np.abs(gappy.values @ probe(matrix.n) - record.fingerprint)
             # Single precision, or a trip through text with as many digits, leaves it the same matrix.

@@ -28,8 +28,9 @@ class Gappy:
     observed: Mask
 
     @classmethod
-    def of(cls, matrix: Stored) -> "Gappy":
-        require_dense(matrix.n, copies=5)
+    def of(cls, matrix: Stored, copies: int = 6) -> "Gappy":
+        """`copies` is how many dense arrays the work on it will hold at once."""
+        require_dense(matrix.n, copies)
         values = matrix.to_dense()
         values = np.where(np.isnan(values), values.T, values)
         observed = ~np.isnan(values)

@@ -13,6 +13,7 @@ from eigenspike.denoising.records import NO_WILD_ENTRIES, Denoised, Kind, Labels
 from eigenspike.denoising.scaling import uneven_variances, unscaled
 from eigenspike.denoising.shrinkage import relative_error
 from eigenspike.denoising.spectral import Spectral, spectral_fit
+from eigenspike.limits import require_memory
 from eigenspike.linalg.checks import require_complete, survey_checked
 from eigenspike.linalg.foreign import Implicit
 from eigenspike.linalg.lanczos import blas_threads_for
@@ -21,13 +22,19 @@ from eigenspike.linalg.stored import Dense, Stored, Survey, are_counts, are_non_
 
 log = logging.getLogger("eigenspike")
 
+# The vectors that checking and scaling hold. Lanczos checks for its own basis.
+_BYTES_PER_ROW = 160
+
 
 def denoise_matrix(matrix: Stored, labels: Labels | None, settings: Settings) -> Denoised:
     _require_valid(settings, matrix.n)
+    require_memory(_BYTES_PER_ROW * matrix.n, f"Denoising {matrix.n:,} rows", "Leave out the rows that are empty.")
     log.info("Checking the matrix")
     survey = survey_checked(matrix, labels)
     if survey is not None:
         return replace(_complete(matrix, survey, settings), labels=labels, fingerprint=survey.image)
+    remedy = "Fill them in, or drop the rows that have them: a complete matrix needs no copy."
+    require_memory(9 * 8.0 * matrix.n**2, "The matrix has missing entries (NaN), and fitting around them", remedy)
     gappy = Gappy.of(matrix)
     survey = require_complete(survey_checked(Dense(gappy.values), labels, pack=False))
     rows = gappy.rows_with_data()
@@ -50,6 +57,8 @@ def _complete(matrix: Stored, survey: Survey, settings: Settings) -> Denoised:
         return _finish(fit, matrix, settings)
     scaling = (diagonal > 0) / np.sqrt(np.where(diagonal > 0, diagonal, 1))
     scaled, settings = scale(matrix, survey, scaling), replace(settings, kind="covariance")
+    if scaled.in_memory and not isinstance(scaled, Dense):  # Refinement needs its largest entry, not a bound.
+        scaled = Dense(scaled.to_dense())
     return _rescored(unscaled(_finish(spectral_fit(scaled, settings), scaled, settings), scaling))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.linalg.operator import Operator
-from eigenspike.linalg.stored import LAPACK_ROWS, Dense, Stored, Survey
+from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Dense, Stored, Survey
 
 # Row sums within this of each other move the noise's edge by far less than it fluctuates.
 _BALANCE = 0.02
@@ -21,6 +21,7 @@ class Scaled(Stored):
         self._scaling, self._fill = scaling[self._kept], fill[self._kept]
         self._factor: Operator = matrix
         self.n, self.dtype, self.width = len(self._kept), matrix.dtype, matrix.width
+        self.in_memory = matrix.in_memory
         self._places = np.where(scaling != 0, np.cumsum(scaling != 0) - 1, self.n)  # past the end for a row left out
 
     @property
@@ -74,9 +75,10 @@ class Scaled(Stored):
 
 
 def scale(matrix: Stored, survey: Survey, scaling: Array, fill: Array | None = None) -> Stored:
-    """The scaled matrix, as an array if that is cheap."""
+    """The matrix scaled to noise of size 1. It is formed if small, or if it fits and its packing is too coarse."""
     scaled = Scaled(matrix, survey, scaling, np.zeros(matrix.n) if fill is None else fill)
-    return Dense(scaled.to_dense()) if matrix.in_memory or scaled.n <= LAPACK_ROWS else scaled
+    coarse = survey.quick_error * scaling.max() ** 2 > QUICK_ROUNDING / 4
+    return Dense(scaled.to_dense()) if scaled.n <= LAPACK_ROWS or (matrix.in_memory and coarse) else scaled
 
 
 def balance(matrix: Operator, row_sums: Array, floor: float = 0.0) -> Array:

@@ -114,6 +114,9 @@ class Contiguous(Stored):
     def flat_rows(self, part: slice) -> tuple[NDArray[Any], Indices]:
         """Some rows end to end, and where each starts. A row reaches at least to the diagonal."""
 
+    def everywhere(self, holds: EntryTest) -> bool:
+        return all(holds(self.flat_rows(part)[0], self.dtype) for part in row_slices(self.n, entries=2**16))
+
     def survey(self, probe: Array) -> Survey:
         if self.n <= LAPACK_ROWS:
             return super().survey(probe)

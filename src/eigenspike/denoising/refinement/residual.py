@@ -86,11 +86,18 @@ class Residual:
         return block
 
 
+def lower_rows(blocks: Iterator[tuple[slice, Array]]) -> Iterator[tuple[slice, Array]]:
+    """Each row up to the diagonal, with its place in a triangle."""
+    for part, block in blocks:
+        for index, row in enumerate(block, part.start):
+            yield slice(row_start(index), row_start(index + 1)), row[: index + 1]
+
+
 def lower_triangle(n: int, blocks: Iterator[tuple[slice, Array]]) -> Array:
     """The entries on and below the diagonal, row by row."""
     values = np.empty(row_start(n))
-    for part, block in blocks:
-        values[row_start(part.start) : row_start(part.stop)] = block[np.tri(len(block), n, part.start, bool)]
+    for place, row in lower_rows(blocks):
+        values[place] = row
     return values
 
 

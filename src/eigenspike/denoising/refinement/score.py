@@ -6,13 +6,14 @@ noise of variance 1/I (Perry, Wein, Bandeira and Moitra). That is less than befo
 
 import logging
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from eigenspike.arrays import Array, Mask
 from eigenspike.denoising.records import NO_WILD_ENTRIES, Components, Settings, WildEntries
 from eigenspike.denoising.refinement.posterior import with_priors
-from eigenspike.denoising.refinement.residual import Residual, from_lower_triangle, lower_triangle
+from eigenspike.denoising.refinement.residual import Residual, from_lower_triangle, lower_rows, lower_triangle
 from eigenspike.denoising.refinement.wild import doubtful_components
 from eigenspike.denoising.spectral import Spectral, spectral_fit
 from eigenspike.linalg.stored import Stored, row_start
@@ -46,7 +47,12 @@ class Score:
     values: Array
 
     def __call__(self, noise: Array) -> Array:
-        return np.asarray(np.interp(noise, self.knots, self.values))
+        """As a sum of ramps, which takes a third of the time that `np.interp` spends searching."""
+        slopes = np.diff(self.values) / np.diff(self.knots)
+        total, ramp = np.full_like(noise, self.values[0] - slopes @ self.knots[:-1]), np.empty_like(noise)
+        for slope, (lower, upper) in zip(slopes, pairwise(self.knots), strict=True):
+            total += np.multiply(noise.clip(lower, upper, out=ramp), slope, out=ramp)
+        return total
 
     def information(self, noise: Array) -> float:
         """The factor by which it raises the SNR of a weak signal in this noise."""
@@ -111,10 +117,11 @@ def _transformed(residual: Residual, score: Score) -> Stored:
     n = residual.matrix.n
     values = lower_triangle(n, residual.blocks())
     values[row_start(np.arange(n)) + np.arange(n)] = residual.diagonal()
-    for chunk in np.array_split(values, n // 100 + 1):
+    for chunk in np.array_split(values, len(values) // 2**14 + 1):
         chunk[:] = score(chunk) - chunk
     values -= values.mean()
-    values += lower_triangle(n, residual.matrix.blocks())
+    for place, row in lower_rows(residual.matrix.blocks()):
+        values[place] += row
     return from_lower_triangle(values)
 
 
