@@ -10,26 +10,32 @@ from eigenspike.linalg.compiled import finite_kernel, kernel
 Buffer: TypeAlias = NDArray[Any]
 
 INT16_RANGE = 32767.0
-
-
-@finite_kernel
-def _largest_magnitude(row: Buffer) -> float:
-    largest = 0.0
-    for j in range(len(row)):
-        size = abs(np.float64(row[j]))
-        largest = size if size > largest else largest
-    return largest
+_ALL_BUT_SIGN = 2**63 - 1
 
 
 @kernel
-def _absorb(row: Buffer, probe: Buffer, coefficient: float, transposed: Buffer) -> tuple[float, float]:
-    dot = squares = 0.0
+def _largest_magnitude(row: Buffer) -> float:
+    """Without its sign, a float's bits are in the order of its size, and a maximum of integers vectorises."""
+    largest = np.int64(0)
     for j in range(len(row)):
-        entry = np.float64(row[j])
-        dot += entry * probe[j]
-        squares += entry * entry
-        transposed[j] += entry * coefficient
-    return dot, squares
+        largest = max(largest, np.float64(row[j]).view(np.int64) & _ALL_BUT_SIGN)
+    return float(np.int64(largest).view(np.float64))
+
+
+@kernel
+def _absorb_four(r0: Buffer, r1: Buffer, r2: Buffer, r3: Buffer, first: int, probe: Buffer, sums: Buffer) -> None:
+    """Four streams keep the memory busier than one. They run as far as the first row does."""
+    transposed = sums[1]
+    p0, p1, p2, p3 = probe[first], probe[first + 1], probe[first + 2], probe[first + 3]
+    d0 = d1 = d2 = d3 = s0 = s1 = s2 = s3 = 0.0
+    for j in range(len(r0)):
+        a, b, c, d, x = np.float64(r0[j]), np.float64(r1[j]), np.float64(r2[j]), np.float64(r3[j]), probe[j]
+        d0, d1, d2, d3 = d0 + a * x, d1 + b * x, d2 + c * x, d3 + d * x
+        s0, s1, s2, s3 = s0 + a * a, s1 + b * b, s2 + c * c, s3 + d * d
+        transposed[j] += a * p0 + b * p1 + c * p2 + d * p3
+    for m, (dot, squares) in enumerate(((d0, s0), (d1, s1), (d2, s2), (d3, s3))):
+        sums[0, first + m] += dot
+        sums[2, first + m] += squares
 
 
 @kernel
@@ -52,16 +58,23 @@ def survey_rows(
 
     Each row is read from memory once. The rows of a triangle stand for their columns too.
     """
-    for index in range(len(starts) - 1):
+    count, shared = len(starts) - 1, 0
+    for index in range(count):
         i = first + index
         row = flat[starts[index] : starts[index + 1]]
-        dot, squares = _absorb(row, probe, probe[i], sums[1])
-        sums[0, i] += dot
-        sums[2, i] += squares
+        if index % 4 == 0:
+            shared = len(row) if index + 4 <= count else 0
+            if shared:
+                r1, r2, r3 = flat[starts[index + 1] :], flat[starts[index + 2] :], flat[starts[index + 3] :]
+                _absorb_four(row, r1, r2, r3, i, probe, sums)
+        for j in range(shared, len(row)):
+            sums[0, i] += row[j] * probe[j]
+            sums[1, j] += row[j] * probe[i]
+            sums[2, i] += np.float64(row[j]) ** 2
         if triangle:
             _add_squares(row[:i], sums[2])
         largest = sums[3, i] = _largest_magnitude(row[:i])
-        if len(packed) and np.isfinite(squares) and largest > 0:
+        if len(packed) and np.isfinite(sums[2, i]) and largest > 0:
             _quantise(row[:i], INT16_RANGE / largest, packed[i * (i + 1) // 2 :])
 
 

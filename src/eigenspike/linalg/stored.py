@@ -190,8 +190,8 @@ def row_start(row: Any) -> Any:
 
 
 def row_slices(n: int, entries: int = 2**19) -> list[slice]:
-    """Runs of rows with about so many entries each."""
-    step = max(entries // max(n, 1), 4)
+    """Runs of rows with about so many entries each. The kernels take rows in fours."""
+    step = 4 * max(entries // max(4 * n, 1), 1)
     return [slice(start, min(start + step, n)) for start in range(0, n, step)]
 
 
