@@ -1,6 +1,7 @@
 """Which eigenvalues are signal: the kind of noise, the ties that are no part of its edge, and the test at each end."""
 
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 
 import numpy as np
 
@@ -16,6 +17,14 @@ _SLACK = 0.2
 _DEEPEST = 4000
 # Half of a semicircle lies within this share of its radius.
 _SEMICIRCLE_QUARTILE = 0.404
+
+
+class Doubt(IntEnum):
+    """Whether more Lanczos steps might find a marginal component."""
+
+    NONE = 0
+    SLIGHT = 1  # the outline hints at one
+    STRONG = 2  # one has converged, and would pass if the bulk's eigenvalues were known to repel
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,7 @@ class Outliers:
     signal: Indices
     inside: Indices  # bulk eigenvalues that make up a rank that was asked for
     p_values: Array  # of every value
-    in_doubt: bool  # more Lanczos steps might find a marginal component
+    doubt: Doubt
 
     def converged_part(self, spectrum: Spectrum) -> "Outliers":
         known = spectrum.converged[self.signal]
@@ -50,7 +59,7 @@ class _End:
     outliers: int = 0
     p_values: Array = field(default_factory=lambda: np.zeros(0))  # from the end inward, as far as they were worked out
     has_edge: bool = True
-    in_doubt: bool = False
+    doubt: Doubt = Doubt.NONE
 
 
 @dataclass(frozen=True)
@@ -80,7 +89,9 @@ class Question:
         inside = _most_prominent(spectrum, signal, kind, max((self.settings.rank or 0) - len(signal), 0))
         if verdict == "small":  # No test is possible, so a rank that was asked for is believed.
             signal, inside = _split_off_bulk(spectrum.values, inside, self.rounding.relative)
-        return Outliers(kind, verdict, signal, inside, p_values, any(end.in_doubt for end in ends.values()))
+        return Outliers(
+            kind, verdict, signal, inside, p_values, max((end.doubt for end in ends.values()), default=Doubt.NONE)
+        )
 
     def _kind(self, spectrum: Spectrum) -> Kind:
         """A covariance if positive semidefinite. Correlations over pairwise-complete rows are only nearly so."""
@@ -159,15 +170,18 @@ def _test_end(spectrum: Spectrum, side: int, test: rank.EdgeTest, false_alarm: f
     values, window = spectrum.end(side, max(_DEEPEST, len(spectrum.values))), rank.window(test.size)
     candidates, resolved = values[: max(spectrum.singles(side), 1) + window], spectrum.resolved(side)
     outliers, outline = test.count(candidates, false_alarm), not spectrum.converged.all()
-    in_doubt = False
+    doubt = Doubt.NONE
     if outline and resolved < outliers + window:
         # An outline scatters as independent eigenvalues do. It settles the clear cases, and flags the marginal ones.
         test = replace(test, repelling=False, rounding=max(test.rounding, spectrum.resolution))
         converged = replace(test, repelling=True).count(values[: max(resolved, 1) + window], false_alarm)
         outliers = test.count(candidates, false_alarm, _SLACK)
-        in_doubt = max(min(converged, resolved), test.count(candidates, min(10 * false_alarm, 0.5))) > outliers
+        if min(converged, resolved) > outliers:
+            doubt = Doubt.STRONG
+        elif test.count(candidates, min(10 * false_alarm, 0.5)) > outliers:
+            doubt = Doubt.SLIGHT
     p_values = test.significance(values, outliers, min(len(values), outliers + window))
-    return _End(outliers, p_values, test.has_edge(values[outliers:], outline), in_doubt)
+    return _End(outliers, p_values, test.has_edge(values[outliers:], outline), doubt)
 
 
 def _gather(ends: dict[int, _End], tested: Mask) -> tuple[Indices, Array]:

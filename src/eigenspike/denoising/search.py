@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from eigenspike.denoising.outliers import Outliers, Question
+from eigenspike.denoising.outliers import Doubt, Outliers, Question
 from eigenspike.denoising.spectrum import TOLERANCE, Spectrum, lanczos_spectrum
 from eigenspike.linalg.lanczos import Lanczos, may_hide_copies
 from eigenspike.linalg.operator import Operator
@@ -16,7 +16,8 @@ log = logging.getLogger("eigenspike")
 # In the largest matrices, where those steps take most of the time, the promise is weaker.
 WEAKEST, WEAKEST_IF_HUGE, _HUGE = 1.25, 1.4, 500_000
 # A marginal component is resolved while n²·size is below this, which costs about as much as LAPACK's largest job.
-_MARGINAL_WORK = 3e9
+# A likely one is resolved whatever it costs, up to this many rows; beyond them the outline misses few.
+_MARGINAL_WORK, _MARGINAL_ROWS = 3e9, 8000
 _BASIS_ENTRIES, _BASIS_SIZE = 4e8, 2000
 
 
@@ -35,12 +36,14 @@ def search(operator: Operator, width: int, question: Question) -> tuple[Spectrum
         copies = _may_hide_copies(spectrum, outliers, run.width, question.rounding.relative)
         # Each outlier takes a vector or two of the basis that would have gone to the search.
         short = fewest + 2 * len(outliers.signal) // run.width - run.steps
-        affordable = 3 * run.size < n and (n * n * run.size < _MARGINAL_WORK or run.steps < 1.4 * fewest)
-        if found and not copies and short <= 0 and not (outliers.in_doubt and affordable):
+        cheap = n * n * run.size < _MARGINAL_WORK or run.steps < 1.4 * fewest
+        needed = Doubt.SLIGHT if cheap else Doubt.STRONG if n <= _MARGINAL_ROWS else np.inf
+        pursued = outliers.doubt >= needed and 3 * run.size < n and run.size < _BASIS_SIZE
+        if found and not copies and short <= 0 and not pursued:
             return spectrum, outliers
         if run.size > min(n / 3, _BASIS_ENTRIES / n, _BASIS_SIZE):
             return spectrum, outliers.converged_part(spectrum)
-        steps = max(3, short, run.steps // (4 if outliers.in_doubt and affordable else 10))
+        steps = max(3, short, run.steps // (4 if pursued else 10))
         if copies:
             run.widen(run.width)
             steps = 2 if outliers.verdict == "exact" else fewest

@@ -19,6 +19,9 @@ from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Stored, Survey
 
 log = logging.getLogger("eigenspike")
 
+# LAPACK takes about a minute here, and eight times as long at each doubling.
+_LAST_RESORT_ROWS = 8000
+
 
 @dataclass(frozen=True, eq=False)
 class Spectral:
@@ -40,7 +43,9 @@ def spectral_fit(matrix: Stored, settings: Settings, survey: Survey | None = Non
     if error > QUICK_ROUNDING * np.sqrt(fit.bulk.variance):
         survey = replace(survey, quick=matrix, quick_error=0.0)
         fit = by_lanczos(matrix, survey, settings)
-    return by_lapack(matrix, survey, settings) if fit.verdict == "unresolved" and matrix.in_memory else fit
+    if fit.verdict == "unresolved" and matrix.in_memory and matrix.n <= _LAST_RESORT_ROWS:
+        return by_lapack(matrix, survey, settings)
+    return fit
 
 
 def by_lapack(matrix: Stored, survey: Survey, settings: Settings) -> Spectral:

@@ -91,7 +91,8 @@ class Lanczos:
     def _has_drifted(self, coupling: float) -> bool:
         """Drift grows each step by the spectrum's reach over the coupling. It passes through both of the last blocks,
         so clearing it takes two steps in a row."""
-        values = np.linalg.eigvalsh(self._projection[: self._end, : self._end], UPLO="U")
+        leading = slice(min(self._end, 64))  # enough to show the ends of the spectrum
+        values = np.linalg.eigvalsh(self._projection[leading, leading], UPLO="U")
         reach = np.abs(values - self._projection[self.size, self.size]).max()
         growth = 1 + reach / max(coupling, SINGLE_ROUNDING * reach, 1e-300)
         drift = growth * max(*self._drift, SINGLE_ROUNDING / 8)

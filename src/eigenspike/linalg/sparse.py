@@ -14,7 +14,7 @@ from eigenspike.linalg.stored import EntryTest, Stored, Survey
 # Below this many entries SciPy's product is done before Numba has loaded.
 _COMPILED_ENTRIES = 2_000_000
 # Single precision is worth its copy of the entries from this many rows, and safe for entries within this factor of 1.
-_SINGLE_ROWS, _SINGLE_RANGE = 100_000, 1e9
+_SINGLE_ROWS, _SINGLE_RANGE = 20_000, 1e9
 
 
 class Sparse(Stored):
@@ -26,12 +26,10 @@ class Sparse(Stored):
         if not self.values.has_canonical_format:
             self.values = self.values.copy()
             self.values.sum_duplicates()
-        self.threaded = self.values.nnz >= _COMPILED_ENTRIES
+        self.threaded = _Rows(self.values).threaded
 
     def __matmul__(self, block: Array, /) -> Array:
-        if not self.threaded:
-            return np.asarray(self.values @ block)
-        return _ThreadedRows(self.values, self.values.data) @ block
+        return _Rows(self.values) @ block
 
     def rows(self, start: int, stop: int) -> Array:
         return np.asarray(self.values[start:stop].toarray())
@@ -49,39 +47,45 @@ class Sparse(Stored):
         return Sparse(self.values.power(2))
 
     def survey(self, probe: Array) -> Survey:
-        values = self.values
-        squares = scipy.sparse.csr_array((values.data**2, values.indices, values.indptr), shape=values.shape)
+        values, squares = self.values, self._with_entries(self.values.data**2)
         off_diagonal = values - scipy.sparse.diags_array(diagonal) if (diagonal := self.diagonal()).any() else values
         largest = max(off_diagonal.data.max(initial=0.0), -off_diagonal.data.min(initial=0.0))
         survey = Survey(values @ probe, values.T @ probe, np.asarray(squares.sum(axis=1)), float(largest), self)
         longest = float(np.sqrt(survey.row_squares.max()))
-        if not (self.threaded and self.n >= _SINGLE_ROWS and 1 / _SINGLE_RANGE < longest < _SINGLE_RANGE):
+        if not (self.n >= _SINGLE_ROWS and 1 / _SINGLE_RANGE < longest < _SINGLE_RANGE):
             return survey
         error = 2 * float(np.finfo(np.float32).eps) * longest
-        return replace(survey, quick=_ThreadedRows(values, values.data.astype(np.float32)), quick_error=error)
+        return replace(survey, quick=_Rows(self._with_entries(values.data.astype(np.float32))), quick_error=error)
+
+    def _with_entries(self, entries: NDArray[Any]) -> Any:
+        return scipy.sparse.csr_array((entries, self.values.indices, self.values.indptr), shape=self.values.shape)
 
 
 @dataclass(frozen=True, eq=False)
-class _ThreadedRows:
-    """A CSR matrix's pattern with these entries, in whose precision it multiplies."""
+class _Rows:
+    """A CSR matrix, which multiplies in the precision of its entries."""
 
-    pattern: Any
-    entries: NDArray[Any]
-    threaded = True
+    values: Any
 
     @property
     def n(self) -> int:
-        return int(self.pattern.shape[0])
+        return int(self.values.shape[0])
 
     @property
     def single(self) -> bool:
-        return self.entries.dtype == np.float32
+        return bool(self.values.dtype == np.float32)
+
+    @property
+    def threaded(self) -> bool:
+        return bool(self.values.nnz >= _COMPILED_ENTRIES)
 
     def __matmul__(self, block: Array, /) -> Array:
+        if not self.threaded:
+            return np.asarray(self.values @ block)
         from eigenspike.linalg.compiled import THREADS, in_threads
         from eigenspike.linalg.kernels import sparse_product
 
-        csr, entries, given = self.pattern, self.entries, block.reshape(self.n, -1)
+        csr, entries, given = self.values, self.values.data, block.reshape(self.n, -1)
         equal_work = np.searchsorted(csr.indptr, csr.nnz * np.arange(THREADS) // THREADS)
         shares = list(pairwise([*equal_work.tolist(), self.n]))
         images = np.empty((given.shape[1] + 1, self.n), entries.dtype)
