@@ -3,7 +3,6 @@
 Ten times the size is ten times the entries of a matrix, or the rows of one that is sparse or never formed.
 """
 
-import argparse
 import os
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import files
 import numpy as np
-from harness import DATA, best_time, peak_memory, show
+from harness import DATA, best_time, peak_memory, run_parts, show
 from scale import block_graph
 from scipy.sparse.linalg import eigsh
 
@@ -144,10 +143,4 @@ def start_up(rng):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (library, command, start_up, files.formats)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=parts)
-    options = parser.parse_args()
-    for name in [options.only] if options.only else parts:
-        parts[name](np.random.default_rng(options.seed))
+    run_parts(__doc__, library, command, start_up, files.formats)

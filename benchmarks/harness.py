@@ -1,8 +1,11 @@
-"""What the benchmarks share: a clock, a memory gauge and a table."""
+"""What the benchmarks share: a clock, a memory gauge, a table and their options."""
 
+import argparse
 import time
 import tracemalloc
 from pathlib import Path
+
+import numpy as np
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -35,3 +38,14 @@ def show(title, rows):
         cells = (row.get(column, "") for column in columns)
         print("| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |")
     print(flush=True)
+
+
+def run_parts(description, *parts):
+    """Call each part with a generator, or only the one that the command line names."""
+    named = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", choices=named)
+    options = parser.parse_args()
+    for part in [named[options.only]] if options.only else parts:
+        part(np.random.default_rng(options.seed))

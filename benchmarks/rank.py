@@ -1,12 +1,11 @@
 """The spectral fit's rank, its false alarms, and its error beside an oracle's."""
 
-import argparse
 import sys
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import show
+from harness import run_parts, show
 
 import eigenspike as es
 
@@ -24,7 +23,7 @@ def clear_strengths(rng):
     return np.where(rng.random(count) < 1 / 3, rng.choice(strengths, count), strengths)
 
 
-def ranks(rng, draws):
+def ranks(rng, draws=200):
     rows = []
     for law in LAWS:
         row = {"noise": law}
@@ -36,7 +35,7 @@ def ranks(rng, draws):
     show("Draws with the rank right", rows)
 
 
-def false_alarms(rng, draws):
+def false_alarms(rng, draws=200):
     noises = {law: lambda n, law=law: spiked(law, n, [], rng)[0] for law in LAWS} | {
         "covariance, 4n samples": lambda n: sample_covariance(n, 4 * n, [], rng)[0],
         "covariance, n/4 samples": lambda n: sample_covariance(n, n // 4, [], rng)[0],
@@ -51,7 +50,7 @@ def false_alarms(rng, draws):
     show("False alarms on pure noise, at false_alarm = 0.01", rows)
 
 
-def errors(rng, draws):
+def errors(rng, draws=200):
     rows = []
     for law in LAWS[:3]:
         for n in (1000, 2000):
@@ -68,11 +67,4 @@ def errors(rng, draws):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ranks, false_alarms, errors)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--only", choices=parts)
-    options = parser.parse_args()
-    for name in [options.only] if options.only else parts:
-        parts[name](np.random.default_rng(options.seed), options.draws)
+    run_parts(__doc__, ranks, false_alarms, errors)

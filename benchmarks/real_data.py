@@ -4,13 +4,12 @@ The data lies in ../shared/data, beside the checkout. Brain connectivity comes w
 is installed.
 """
 
-import argparse
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, show
+from harness import DATA, run_parts, show
 from peers import peer_weights
 from sklearn.covariance import ledoit_wolf
 
@@ -128,10 +127,4 @@ def harm(rng, draws=20):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (networks, cleaning, portfolio, harm)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=parts)
-    options = parser.parse_args()
-    for name in [options.only] if options.only else parts:
-        parts[name](np.random.default_rng(options.seed))
+    run_parts(__doc__, networks, cleaning, portfolio, harm)

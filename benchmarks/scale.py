@@ -1,6 +1,5 @@
 """Past a dense matrix in memory: a graph of a million nodes, a mapped file, a Dask cluster and a PyTorch tensor."""
 
-import argparse
 import resource
 import sys
 import tempfile
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
-from harness import best_time, peak_memory, show
+from harness import best_time, peak_memory, run_parts, show
 from scipy.sparse.linalg import eigsh
 
 import eigenspike as es
@@ -130,10 +129,4 @@ def tensor(rng, n=6000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (graphs, mapped, cluster, tensor)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=parts)
-    options = parser.parse_args()
-    for name in [options.only] if options.only else parts:
-        parts[name](np.random.default_rng(options.seed))
+    run_parts(__doc__, graphs, mapped, cluster, tensor)

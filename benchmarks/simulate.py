@@ -1,9 +1,5 @@
-"""Simulation: agreement with the dense experiment, speed against it, a million dimensions, sweeps and reproduce.
+"""Simulation: agreement with the dense experiment, speed against it, a million dimensions, sweeps and reproduce."""
 
-Run one part with `--only agreement`, `ratio`, `million`, `sweep` or `reproduce`.
-"""
-
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -11,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import best_time, peak_memory, show
+from harness import best_time, peak_memory, run_parts, show
 from scipy.sparse.linalg import eigsh
 from scipy.stats import ortho_group
 
@@ -32,12 +28,12 @@ def cases(noise):
     }
 
 
-def agreement(seed):
+def agreement(rng):
     rows = []
     for name in EXPERIMENTS:
         row = {"experiment": name}
         for n, trials in ((20, 400), (97, 100)):
-            route, mean, spread = discrepancies(name, n, trials, seed)
+            route, mean, spread = discrepancies(name, n, trials, rng.integers(2**32))
             row |= {"route": route, f"mean, n = {n}": mean, f"spread, n = {n}": spread}
         rows.append(row)
     show("Largest gap from the dense experiment, over the mse and overlaps, in standard errors", rows)
@@ -50,21 +46,21 @@ def dense_trial(n, rng):
     return eigsh(matrix, 1, which="LA")
 
 
-def ratio(seed, n=4000, trials=50):
-    dense = best_time(partial(dense_trial, n, np.random.default_rng(seed)), repeats=1)
+def ratio(rng, n=4000, trials=50):
+    dense = best_time(partial(dense_trial, n, rng), repeats=1)
     rows = []
     for name, simulate in cases(es.laws.Uniform()).items():
-        seconds = best_time(partial(simulate, n=n, trials=trials, rng=seed), repeats=4) / trials
+        seconds = best_time(partial(simulate, n=n, trials=trials, rng=rng), repeats=4) / trials
         rows.append({"method": name, "ms a trial": 1e3 * seconds, "times faster": round(dense / seconds)})
     show(f"n = {n:,}, uniform noise. A dense trial (ortho_group, then eigsh) takes {dense:.2f} s", rows)
 
 
-def million(seed):
+def million(rng):
     rows = []
     for noise in (es.laws.Uniform(), es.laws.Semicircle()):
         for name, simulate in cases(noise).items():
             simulate(n=100, trials=1)
-            trial = partial(simulate, n=10**6, trials=1, rng=seed)
+            trial = partial(simulate, n=10**6, trials=1, rng=rng.integers(2**32))
             run = trial()
             rows.append(
                 {"noise": type(noise).__name__, "method": name, "route": run.route}
@@ -74,24 +70,18 @@ def million(seed):
     show("One trial at n = 1,000,000", rows)
 
 
-def sweep(seed):
+def sweep(rng):
     over = {"truth.snr": np.linspace(0.05, 4, 200), "assumed.snr": np.linspace(0.05, 4, 200)}
-    call = partial(es.sweep, es.Model([2, 1]), es.Model([2, 1, 1]), over, rng=seed, progress=False)
+    call = partial(es.sweep, es.Model([2, 1]), es.Model([2, 1, 1]), over, rng=rng, progress=False)
     show("A phase diagram", [{"cells": "200 × 200", "seconds": best_time(call, repeats=1)}])
 
 
-def reproduce(seed):
+def reproduce(rng):
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "eigenspike", "reproduce", folder, "--seed", str(seed)]
+        command = [sys.executable, "-m", "eigenspike", "reproduce", folder, "--seed", str(rng.integers(2**32))]
         seconds = best_time(partial(subprocess.run, command, check=True, capture_output=True), repeats=1)
     show("eigenspike reproduce", [{"seconds": seconds}])
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (agreement, ratio, million, sweep, reproduce)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=parts)
-    arguments = parser.parse_args()
-    for name in [arguments.only] if arguments.only else parts:
-        parts[name](arguments.seed)
+    run_parts(__doc__, agreement, ratio, million, sweep, reproduce)

@@ -158,7 +158,8 @@ def _checked(density: Callable[[Any], Any]) -> Callable[[Array], Array]:
     def checked(x: Array) -> Array:
         with np.errstate(all="ignore"):
             try:
-                values = np.broadcast_to(np.asarray(density(x), dtype=float), x.shape)
+                padded = np.append(x, x[:1])  # An array of one would pass for a number, with a warning.
+                values = np.broadcast_to(np.asarray(density(padded), dtype=float), padded.shape)[: len(x)]
             except (TypeError, ValueError):
                 values = np.array([density(point) for point in x.tolist()], dtype=float)
         if (bad := ~(np.isfinite(values) & (values >= 0))).any():

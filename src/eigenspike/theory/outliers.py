@@ -18,9 +18,9 @@ class Outlier(NamedTuple):
 
 
 def stands_out(law: Law, strength: float) -> bool:
-    """Whether a spike of this signed strength makes an outlier."""
+    """Whether a spike of this signed strength makes an outlier. One whose reciprocal overflows counts as zero."""
     lowest, highest = law.edge_hilberts
-    return strength != 0 and strength * (highest if strength > 0 else lowest) > 1
+    return abs(strength) > 1e-300 and strength * (highest if strength > 0 else lowest) > 1
 
 
 def bulk_edge(law: Law, upper: bool) -> Outlier:
