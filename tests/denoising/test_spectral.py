@@ -175,6 +175,10 @@ def test_a_rank_that_is_asked_for_gives_the_bulk_no_weight(route):
     np.testing.assert_allclose(fit(matrix, rank=1).weights, found.weights[:1], rtol=0.01)
 
 
+def test_a_tiny_singular_covariance_takes_the_rank_that_it_is_given():
+    np.testing.assert_allclose(fit(np.diag([2.0, 1.0, 0.0]), rank=2).weights, [2, 1])
+
+
 def test_a_spectrum_with_no_edge_is_not_called_clear():
     rng = np.random.default_rng(12)
     assert fit(spiked("normal", 1000, [6.0], rng)[0]).verdict == "edgeless"

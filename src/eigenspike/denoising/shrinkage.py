@@ -9,7 +9,7 @@ from eigenspike.denoising.records import Bulk, Components, Kind
 def strengths_and_overlaps(eigenvalues: Array, bulk: Bulk, kind: Kind) -> tuple[Array, Array]:
     inverse_gaps = 1 / (eigenvalues[:, None] - bulk.nodes)
     hilbert, slope = inverse_gaps @ bulk.masses, -(inverse_gaps**2) @ bulk.masses
-    if kind != "covariance":
+    if kind != "covariance" or bulk.mean <= 0:  # A bulk of zeros multiplies nothing.
         return 1 / hilbert, np.minimum(-(hilbert**2) / slope, 1.0)
     # Noise multiplies a covariance. With T(z) = zH(z) − 1, the strength is mean/T and the overlap is
     # −T(1 + T)/(γT′) = −TH/T′. T is summed directly: zH − 1 cancels for a loud component.
