@@ -5,16 +5,13 @@ import numpy as np
 from eigenspike.arrays import Array, Mask
 from eigenspike.denoising.count_cleaning import cleaned_counts
 from eigenspike.denoising.missing import Gappy
-from eigenspike.denoising.noise_level import sampling_ratio, spectral_noise, typical_square
+from eigenspike.denoising.noise_level import removable, sampling_ratio, spectral_noise, typical_square
 from eigenspike.denoising.records import Denoised
 from eigenspike.linalg.checks import probe
 from eigenspike.linalg.operator import LowRank
 from eigenspike.linalg.stored import Stored
 
 _ENTRIES_SAMPLED = 500_000
-# A few variables look like noise whether they are or not. With this many, half of the apparent noise is removed; a
-# regular covariance needs more, since real factors mimic sampling noise. benchmarks/real_data.py shows the harm left.
-_HALF_TRUSTED, _HALF_TRUSTED_COVARIANCE = 25, 60
 
 
 def fitted_matrix(record: Denoised, matrix: Stored) -> Gappy:
@@ -77,7 +74,7 @@ def _measurements(record: Denoised, matrix: Gappy, signal: Array) -> Array:
 
 def _real_share(record: Denoised, matrix: Gappy, entries: Array) -> float:
     """The share of the residual's variance that is not noise, which is also its best linear weight."""
-    bulk, n, half_trusted = record.bulk, len(matrix.values), _HALF_TRUSTED
+    bulk, n, regular = record.bulk, len(matrix.values), False
     if record.verdict in ("exact", "small") or not bulk.variance or not entries.any():
         return 1.0
     additive = spectral_noise(bulk, multiplicative=False) / bulk.variance
@@ -87,7 +84,7 @@ def _real_share(record: Denoised, matrix: Gappy, entries: Array) -> float:
         mixed = bulk.lower_edge < -1e-3 * bulk.mean or not matrix.observed.all()
         ratio = np.inf if mixed else sampling_ratio(matrix.values)
         noise = max(wishart, additive) if mixed else min(wishart, ratio * bulk.mean**2 / bulk.variance)
-        half_trusted = _HALF_TRUSTED if np.isinf(ratio) else _HALF_TRUSTED_COVARIANCE
+        regular = bool(np.isfinite(ratio))
     else:
         gaussian = typical_square(entries) / np.mean(entries**2)
         # With a sharp edge and Gaussian entries, a bulk of any shape is noise. With no edge neither bound is tight,
@@ -97,7 +94,7 @@ def _real_share(record: Denoised, matrix: Gappy, entries: Array) -> float:
     share = min((1 - noise) / matrix.observed.mean(), 1.0)
     # The bounds rest on about √n eigenvalues each, so a very small share cannot be told from none.
     share = share if share > min(2 / np.sqrt(n), 0.1) else 0.0
-    return 1 - (1 - share) / (1 + (half_trusted / n) ** 3)
+    return 1 - (1 - share) * removable(n, regular)
 
 
 def _some_pairs(observed: Mask) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.denoising.missing import Gappy
+from eigenspike.denoising.noise_level import removable
 from eigenspike.denoising.records import Denoised
 
 # Counts are cleaned in this many groups of like expected value, each of at least so many counts.
@@ -32,7 +33,7 @@ def cleaned_counts(record: Denoised, matrix: Gappy, signal: Array) -> Array:
     else:
         # Counts that vary far less than Poisson's do are not draws at all, and are left as they are.
         shares = _shares_by_group(expected, seen, squares, noise) if 2 * squares.sum() > noise.sum() else np.ones(1)
-    signal[rows, columns] = signal[columns, rows] = expected + shares * (seen - expected)
+    signal[rows, columns] = signal[columns, rows] = seen + removable(len(counts)) * (1 - shares) * (expected - seen)
     if record.verdict != "clear" or not counts.diagonal().any():
         np.fill_diagonal(signal, np.where(matrix.observed.diagonal(), counts.diagonal(), signal.diagonal()))
     return signal

@@ -11,6 +11,17 @@ from eigenspike.denoising.records import Bulk
 # The median magnitude of a standard Gaussian.
 MEDIAN_MAGNITUDE = 0.6744897501960817
 _LARGEST_INVERSE = 1000
+# With this many rows, half of the apparent noise is removed. benchmarks/real_data.py shows the harm that is left.
+_HALF_TRUSTED, _HALF_TRUSTED_COVARIANCE = 25, 60
+
+
+def removable(n: int, regular_covariance: bool = False) -> float:
+    """The share of the apparent noise that it is safe to remove.
+
+    A few rows look like noise whether they are or not. A covariance of full rank needs more, since real factors mimic
+    its sampling noise.
+    """
+    return 1 / (1 + ((_HALF_TRUSTED_COVARIANCE if regular_covariance else _HALF_TRUSTED) / n) ** 3)
 
 
 def spectral_noise(bulk: Bulk, multiplicative: bool) -> float:
