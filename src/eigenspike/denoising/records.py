@@ -1,7 +1,7 @@
 """The plain records that denoising takes and gives."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -61,6 +61,13 @@ class Components:
     overlaps: Array
     p_values: Array
 
+    def select(self, chosen: Indices | Mask) -> "Components":
+        return Components(*(getattr(self, field.name)[..., chosen] for field in fields(self)))
+
+    def by_strength(self) -> Indices:
+        """The order of falling |strength|, which rescaling or unmixing can disturb."""
+        return np.argsort(-np.abs(self.strengths), kind="stable")
+
 
 @dataclass(frozen=True, eq=False)
 class Refinement:
@@ -72,6 +79,10 @@ class Refinement:
     deviations: Array  # n × rank: each entry's posterior standard deviation, on the scale of a unit column
     priors: Array  # rank × parts × (mass, mean, variance): the law of √n·entry, padded with parts of mass 0
     information: float  # Fisher information of the noise's entries over a Gaussian's; 1 if no score was applied
+
+    def select(self, chosen: Indices) -> "Refinement":
+        rows = {name: getattr(self, name)[chosen] for name in ("refined", "spectral_overlaps", "priors")}
+        return replace(self, deviations=self.deviations[:, chosen], **rows)
 
 
 @dataclass(frozen=True, eq=False)

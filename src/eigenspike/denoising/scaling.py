@@ -1,11 +1,11 @@
 """Uneven noise is evened out by scaling rows and columns; the components are then taken back to the input's units."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.denoising.records import Components, Denoised, Refinement, WildEntries
+from eigenspike.denoising.records import Components, Denoised, WildEntries
 
 
 def uneven_variances(diagonal: Array, components: Components) -> bool:
@@ -31,28 +31,17 @@ def unscaled(record: Denoised, scaling: Array) -> Denoised:
     vectors = parts.vectors / scaling[kept, None]
     lengths = np.linalg.norm(vectors, axis=0)
     strengths, weights = parts.strengths * lengths**2, parts.weights * lengths**2
-    order = np.argsort(-np.abs(strengths), kind="stable")
     parts = replace(parts, vectors=spread(vectors / lengths), strengths=strengths, weights=weights)
-    parts = Components(*(getattr(parts, field.name)[..., order] for field in fields(parts)))
+    order = parts.by_strength()
     refinement, wild = record.refinement, record.wild
     if refinement is not None:
         deviations = spread(refinement.deviations / scaling[kept, None] / lengths)
-        refinement = _reordered(replace(refinement, deviations=deviations), order)
+        refinement = replace(refinement, deviations=deviations).select(order)
     rows, columns = kept[wild.rows], kept[wild.columns]
     return replace(
         record,
-        components=parts,
+        components=parts.select(order),
         scaling=spread(record.scaling) * scaling,
         refinement=refinement,
         wild=WildEntries(rows, columns, wild.values / (scaling[rows] * scaling[columns])),
-    )
-
-
-def _reordered(refinement: Refinement, order: np.ndarray) -> Refinement:
-    return replace(
-        refinement,
-        refined=refinement.refined[order],
-        spectral_overlaps=refinement.spectral_overlaps[order],
-        deviations=refinement.deviations[:, order],
-        priors=refinement.priors[order],
     )

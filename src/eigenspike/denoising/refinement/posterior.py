@@ -1,11 +1,11 @@
 """From a spectral fit to the posterior means of its components, under priors learned from the matrix."""
 
 import logging
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
-from eigenspike.arrays import Array, Indices, Mask
+from eigenspike.arrays import Array, Indices
 from eigenspike.denoising.records import Components, Refinement
 from eigenspike.denoising.refinement.learning import Belief, first_beliefs
 from eigenspike.denoising.refinement.passing import pass_messages
@@ -33,7 +33,9 @@ def with_priors(
         return unrefined(first)
     beliefs = pass_messages(spectral, sources, beliefs, rng)
     sources = sources.mixed_but_for(np.concatenate([belief.members for belief in beliefs]))
-    return _in_order(*_assemble(first, usable, sources, beliefs))
+    components, record = _assemble(first, usable, sources, beliefs)
+    order = components.by_strength()
+    return components.select(order), record.select(order)
 
 
 def unrefined(components: Components, parts: int = 1) -> tuple[Components, Refinement]:
@@ -65,15 +67,3 @@ def _assemble(
     record.priors[:, :, 1] *= signs[:, None]
     vectors *= signs / np.linalg.norm(vectors, axis=0)
     return replace(unmixed, weights=strengths * overlaps), record
-
-
-def _in_order(components: Components, record: Refinement) -> tuple[Components, Refinement]:
-    """By falling |strength|, which unmixing can disturb."""
-    order = np.argsort(-np.abs(components.strengths), kind="stable")
-    refined, overlaps, priors = record.refined[order], record.spectral_overlaps[order], record.priors[order]
-    record = Refinement(refined, overlaps, record.spectral_error, record.deviations[:, order], priors, 1.0)
-    return select(components, order), record
-
-
-def select(components: Components, chosen: Indices | Mask) -> Components:
-    return Components(*(getattr(components, field.name)[..., chosen] for field in fields(Components)))

@@ -7,7 +7,6 @@ import numpy as np
 
 from eigenspike.arrays import Mask
 from eigenspike.denoising.records import NO_WILD_ENTRIES, Components, Settings, WildEntries
-from eigenspike.denoising.refinement.posterior import select
 from eigenspike.denoising.refinement.residual import Residual, Sample, from_lower_triangle, lower_triangle
 from eigenspike.denoising.spectral import Spectral, spectral_fit
 from eigenspike.linalg.stored import LAPACK_ROWS, Stored, row_start
@@ -122,6 +121,6 @@ def _less_artefacts(spectral: Spectral, before: Components, settings: Settings) 
     known = np.sum((before.vectors[:, before.strengths < 0].T @ components.vectors) ** 2, axis=0) > 1 / 2
     real = (components.strengths >= 0) | (known & (components.eigenvalues >= 0)) | (spectral.kind != "covariance")
     if settings.rank is None:
-        return replace(spectral, components=select(components, real))
+        return replace(spectral, components=components.select(real))
     zeroed = {name: getattr(components, name) * real for name in ("strengths", "weights", "overlaps")}
-    return replace(spectral, components=select(replace(components, **zeroed), np.argsort(~real, kind="stable")))
+    return replace(spectral, components=replace(components, **zeroed).select(np.argsort(~real, kind="stable")))
