@@ -130,6 +130,11 @@ def test_an_exactly_low_rank_matrix_is_returned_whole(strengths, dtype, route):
     assert error(found.to_dense(), planted) < 1e-10
 
 
+def test_single_precision_products_do_not_blur_the_null_space_of_a_large_tie():
+    found = fit(signal(2000, [1.0] * 300, np.random.default_rng(0)).astype(np.float32))
+    assert (found.rank, found.verdict) == (300, "exact")
+
+
 @pytest.mark.parametrize("matrix", [np.zeros((300, 300)), np.eye(300)])
 def test_zero_and_the_identity_have_no_signal(matrix, route):
     assert fit(matrix).rank == 0

@@ -41,7 +41,7 @@ def spectral_fit(matrix: Stored, settings: Settings, survey: Survey | None = Non
     loudest = np.abs([*fit.components.eigenvalues, fit.bulk.lower_edge, fit.bulk.upper_edge]).max()
     error = survey.quick_error + getattr(survey.quick, "single", False) * SINGLE_ROUNDING * loudest
     if error > QUICK_ROUNDING * np.sqrt(fit.bulk.variance):
-        survey = replace(survey, quick=matrix, quick_error=0.0)
+        survey = replace(survey, quick=matrix.precise(), quick_error=0.0)
         fit = by_lanczos(matrix, survey, settings)
     if fit.verdict == "unresolved" and matrix.in_memory and matrix.n <= _LAST_RESORT_ROWS:
         return by_lapack(matrix, survey, settings)

@@ -73,11 +73,14 @@ def lanczos_spectrum(run: Lanczos, n: int, rounding: float) -> Spectrum:
     """A Ritz value apart from its neighbours is one eigenvalue, unless it holds more of the start than one could."""
     ritz = run.ritz()
     rounding += run.single * SINGLE_ROUNDING * np.abs(ritz.values).max()
-    distances = np.abs(ritz.values - _median(ritz.values, ritz.masses))
-    converged = ritz.residuals <= TOLERANCE * distances + rounding
+    converged = ritz.residuals <= TOLERANCE * np.abs(ritz.values - _median(ritz.values, ritz.masses)) + rounding
     gaps = np.diff(ritz.values, prepend=-np.inf, append=np.inf)
-    isolated = (converged | (ritz.residuals < np.minimum(gaps[:-1], gaps[1:]) / 4)) & (distances > 2 * rounding)
-    shared = ritz.masses > np.where(isolated, _HEAVIEST_SINGLE / n + 0.02 * converged, 1 / n)
+    isolated = converged | (ritz.residuals < np.minimum(gaps[:-1], gaps[1:]) / 4)
+    # Rounding spreads a large tie over many values, so those within it of each other are weighed together.
+    ties = np.cumsum(gaps[:-1] > 2 * rounding)
+    masses, members = np.bincount(ties, ritz.masses)[ties], np.bincount(ties)[ties]
+    heavy = masses > (_HEAVIEST_SINGLE + 2 * (members - 1)) / n + 0.02 * converged
+    shared = (heavy | ~isolated) & (ritz.masses > 1 / n)
     counts = np.ones(len(shared))
     if shared.any():  # Interlacing puts at least one eigenvalue behind each value; the rest go by mass.
         excess = np.where(shared, n * ritz.masses - 1, 0)

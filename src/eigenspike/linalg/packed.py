@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from eigenspike.arrays import Array
 from eigenspike.linalg import kernels
 from eigenspike.linalg.compiled import THREADS, in_threads
+from eigenspike.linalg.operator import Operator
 from eigenspike.linalg.stored import Contiguous, Survey, Triangle, row_slices, row_start
 
 # A thread is worth waking for about this many entries.
@@ -18,15 +19,16 @@ _ENTRIES_PER_THREAD = 500_000
 class Packed:
     """A triangle whose row i is scales[i] times what is stored, with the diagonal kept apart in full precision.
 
-    The rows lie end to end. They may be those of a whole square, of which only the lower half is then read.
+    The rows lie end to end. They may be those of a whole square, of which only the lower half is then read. Sums are
+    kept in the precision of the entries, or in `least` if that is finer.
     """
 
     threaded = True
 
-    def __init__(self, triangle: NDArray[Any], scales: Array, diagonal: Array) -> None:
+    def __init__(self, triangle: NDArray[Any], scales: Array, diagonal: Array, least: type = np.float32) -> None:
         self.n, self._triangle, self._diagonal = len(diagonal), _read_only(triangle), diagonal
         self._starts = self.n * np.arange(self.n) if len(triangle) == self.n**2 else row_start(np.arange(self.n))
-        self._real = np.result_type(triangle.dtype, np.float32)
+        self._real = np.result_type(triangle.dtype, least)
         self._unit = float(scales.max()) or 1.0
         self._scales = (scales / self._unit).astype(self._real)
         threads = min(THREADS, 1 + len(triangle) // _ENTRIES_PER_THREAD)
@@ -67,14 +69,19 @@ def survey_and_pack(matrix: Contiguous, probe: Array) -> Survey:
     if isinstance(matrix, Triangle):
         image = transposed = image + transposed - diagonal * probe
     if not matrix.packable:
-        in_place = matrix.values.flags.forc and matrix.dtype in (np.float32, np.float64)
-        half = Packed(matrix.values.ravel("K"), np.ones(matrix.n), diagonal) if in_place else matrix
-        return Survey(image, transposed, squares, float(largest.max()), half)
+        return Survey(image, transposed, squares, float(largest.max()), in_place(matrix, np.float32))
     steps = largest / kernels.INT16_RANGE
     # Rounding errors are uniform and independent, so their matrix has about twice the norm of its largest row.
     variances = steps**2 / 12
     error = 2 * np.sqrt(np.max(np.arange(matrix.n) * variances) + variances.sum())
     return Survey(image, transposed, squares, float(largest.max()), Packed(packed, steps, diagonal), float(error))
+
+
+def in_place(matrix: Contiguous, least: type) -> Operator:
+    """The matrix's own lower triangle on the kernel, if its type and layout allow."""
+    if not (matrix.values.flags.forc and matrix.dtype in (np.float32, np.float64)):
+        return matrix
+    return Packed(matrix.values.ravel("K"), np.ones(matrix.n), matrix.diagonal(), least)
 
 
 def _read_only(values: NDArray[Any]) -> NDArray[Any]:

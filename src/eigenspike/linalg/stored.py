@@ -85,6 +85,10 @@ class Stored(ABC):
         """Whether all the entries pass a test, which 0 must pass too."""
         return all(holds(block, self.dtype) for _, block in self.blocks())
 
+    def precise(self) -> Operator:
+        """The matrix in a form whose products add no rounding to that of its entries."""
+        return self
+
     def squared(self) -> Operator | None:
         """The entries' squares, if there is room for them."""
         return Dense(np.square(self.to_dense())) if self.in_memory else None
@@ -113,6 +117,11 @@ class Contiguous(Stored):
     @abstractmethod
     def flat_rows(self, part: slice) -> tuple[NDArray[Any], Indices]:
         """Some rows end to end, and where each starts. A row reaches at least to the diagonal."""
+
+    def precise(self) -> Operator:
+        from eigenspike.linalg.packed import in_place
+
+        return in_place(self, np.float64)
 
     def everywhere(self, holds: EntryTest) -> bool:
         return all(holds(self.flat_rows(part)[0], self.dtype) for part in row_slices(self.n, entries=2**16))
