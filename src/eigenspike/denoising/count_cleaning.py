@@ -27,10 +27,10 @@ def cleaned_counts(record: Denoised, matrix: Gappy, signal: Array) -> Array:
     fitted, degrees = seen * (1 - free[rows] * free[columns]), counts.sum(axis=1) / matrix.observed.sum(axis=1)
     bins = _distance_bins(rows - columns, seen, expected)
     expected, trust = _blend(expected, seen, fitted, degrees[rows] * degrees[columns], bins)
-    squares, noise = (seen - expected) ** 2, seen - trust * fitted
     if binary:
         expected, shares = np.minimum(expected, 1), np.array(_binary_share(record))
     else:
+        squares, noise = (seen - expected) ** 2, seen - trust * fitted
         # Counts that vary far less than Poisson's do are not draws at all, and are left as they are.
         shares = _shares_by_group(expected, seen, squares, noise) if 2 * squares.sum() > noise.sum() else np.ones(1)
     signal[rows, columns] = signal[columns, rows] = seen + removable(len(counts)) * (1 - shares) * (expected - seen)

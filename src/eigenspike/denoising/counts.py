@@ -11,7 +11,7 @@ from eigenspike.denoising.spectral import Spectral, spectral_fit
 from eigenspike.linalg.checks import probe
 from eigenspike.linalg.operator import Operator
 from eigenspike.linalg.scaled import balance, scale
-from eigenspike.linalg.stored import LAPACK_ROWS, Stored, Survey
+from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Stored, Survey
 
 log = logging.getLogger("eigenspike")
 
@@ -59,8 +59,10 @@ def _scaled_fit(matrix: Stored, survey: Survey, degrees: Array, scaling: Array, 
     expected = np.minimum(degrees**2 / degrees.sum(), ceiling)
     doubt = float(np.max(expected * scaling**2))
     fill = expected * (doubt > _NEGLIGIBLE)
+    # Counts are never refined, so the packed matrix will do if its rounding is far below their noise, of size 1.
+    lazy = bool(survey.quick_error * scaling.max() ** 2 <= QUICK_ROUNDING / 4)
     for _ in range(_MOST_REFITS):
-        scaled = scale(matrix, survey, scaling, fill)
+        scaled = scale(matrix, survey, scaling, fill, lazy)
         fit = spectral_fit(scaled, settings, scaled.survey(probe(scaled.n)))
         sizes = np.abs(fit.components.strengths)
         trusted = (sizes > 2 * doubt) | (sizes == sizes.max(initial=0))

@@ -9,7 +9,7 @@ from eigenspike.arrays import Array
 from eigenspike.denoising.records import Bulk
 
 # The median magnitude of a standard Gaussian.
-MEDIAN_MAGNITUDE = 0.6744897501960817
+_MEDIAN_MAGNITUDE = 0.6744897501960817
 _LARGEST_INVERSE = 1000
 # With this many rows, half of the apparent noise is removed. benchmarks/real_data.py shows the harm that is left.
 _HALF_TRUSTED, _HALF_TRUSTED_COVARIANCE = 25, 60
@@ -47,7 +47,7 @@ def spectral_noise(bulk: Bulk, multiplicative: bool) -> float:
 
 def typical_square(entries: Array) -> float:
     """The variance of Gaussian entries with the same median magnitude; a minority of real ones does not move it."""
-    return float(np.median(np.abs(entries)) / MEDIAN_MAGNITUDE) ** 2 if len(entries) else 0.0
+    return float(np.median(np.abs(entries)) / _MEDIAN_MAGNITUDE) ** 2 if len(entries) else 0.0
 
 
 def sampling_ratio(covariance: Array) -> float:

@@ -57,8 +57,6 @@ def _complete(matrix: Stored, survey: Survey, settings: Settings) -> Denoised:
         return _finish(fit, matrix, settings)
     scaling = (diagonal > 0) / np.sqrt(np.where(diagonal > 0, diagonal, 1))
     scaled, settings = scale(matrix, survey, scaling), replace(settings, kind="covariance")
-    if scaled.in_memory and not isinstance(scaled, Dense):  # Refinement needs its largest entry, not a bound.
-        scaled = Dense(scaled.to_dense())
     return _rescored(unscaled(_finish(spectral_fit(scaled, settings), scaled, settings), scaling))
 
 

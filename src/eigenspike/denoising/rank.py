@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from eigenspike.arrays import Array
-from eigenspike.denoising.noise_level import MEDIAN_MAGNITUDE
+from eigenspike.denoising.noise_level import typical_square
 
 # Fewer eigenvalues than this leave no bulk to fit.
 SMALLEST_BULK = 6
@@ -84,7 +84,7 @@ def irregularity(values: Array, rounding: float = 0.0) -> float:
     run = round(len(values) ** 0.5)
     widths = np.log(np.maximum(np.abs(values[run:] - values[:-run]), rounding))
     bends = widths[2 * run :] - 2 * widths[run:-run] + widths[: -2 * run]
-    return float(np.median(np.abs(bends)) / MEDIAN_MAGNITUDE * np.sqrt(run / 6)) if len(bends) else 0.0
+    return float(np.sqrt(typical_square(bends) * run / 6))
 
 
 def rigid(values: Array, rounding: float) -> bool:

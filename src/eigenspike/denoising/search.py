@@ -37,8 +37,9 @@ def search(operator: Operator, width: int, question: Question) -> tuple[Spectrum
         # Each outlier takes a vector or two of the basis that would have gone to the search.
         short = fewest + 2 * len(outliers.signal) // run.width - run.steps
         cheap = n * n * run.size < _MARGINAL_WORK or run.steps < 1.4 * fewest
-        needed = Doubt.SLIGHT if cheap else Doubt.STRONG if n <= _MARGINAL_ROWS else np.inf
-        pursued = outliers.doubt >= needed and 3 * run.size < n and run.size < _BASIS_SIZE
+        likely = outliers.doubt is Doubt.STRONG and n <= _MARGINAL_ROWS
+        worthwhile = likely or (cheap and outliers.doubt is not Doubt.NONE)
+        pursued = worthwhile and 3 * run.size < n and run.size < _BASIS_SIZE
         if found and not copies and short <= 0 and not pursued:
             return spectrum, outliers
         if run.size > min(n / 3, _BASIS_ENTRIES / n, _BASIS_SIZE):

@@ -82,8 +82,9 @@ def _shrink(spectrum: Spectrum, outliers: Outliers, survey: Survey, rank: int | 
     strengths, overlaps = (np.concatenate([values, np.zeros(len(outliers.inside))]) for values in shrunk)
     order = np.argsort(-np.abs(strengths), kind="stable")[:rank]
     chosen = np.concatenate([outliers.signal, outliers.inside])[order]
+    vectors = spectrum.vectors(chosen)
     components = Components(
-        vectors=with_fixed_signs(spectrum.vectors(chosen)),
+        vectors=np.multiply(vectors, fixed_signs(vectors), order="C"),
         eigenvalues=spectrum.values[chosen],
         strengths=strengths[order],
         weights=(strengths * overlaps)[order],
@@ -93,6 +94,6 @@ def _shrink(spectrum: Spectrum, outliers: Outliers, survey: Survey, rank: int | 
     return Spectral(components, bulk, outliers.kind, outliers.verdict, survey.quick, survey.largest)
 
 
-def with_fixed_signs(vectors: Array) -> Array:
-    """An eigenvector's sign is arbitrary: take the one that makes the sum of its cubes positive."""
-    return np.multiply(vectors, np.where(np.vecdot(vectors.T**2, vectors.T) < 0, -1.0, 1.0), order="C")
+def fixed_signs(vectors: Array) -> Array:
+    """A component's sign is arbitrary: for each column, the one that makes the sum of its cubes positive."""
+    return np.where(np.vecdot(vectors.T**2, vectors.T) < 0, -1.0, 1.0)

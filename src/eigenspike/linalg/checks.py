@@ -10,7 +10,7 @@ from eigenspike.linalg.foreign import Implicit
 from eigenspike.linalg.stored import Dense, Stored, Survey
 
 EPSILON = float(np.finfo(np.float64).eps)
-_SINGLE = float(np.finfo(np.float32).eps)
+SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 # Squares and their sums must stay within float64.
 _LARGEST_SCALE = 1e100
 _SUSPECTS = 8
@@ -76,7 +76,7 @@ def precision(matrix: Stored) -> Precision:
     if len(values) < 8 or _are_whole(values, relative):  # Too few to tell, or exact.
         return Precision(relative)
     if values.max() < 1e38 and (values.astype(np.float32) == values).all():
-        relative = max(relative, _SINGLE)
+        relative = max(relative, SINGLE_EPSILON)
     for decimals in range(1, 13):
         if _are_whole(values * 10.0**decimals, relative):
             return Precision(relative, 10.0**-decimals if decimals > 1 else 0.0)

@@ -10,12 +10,13 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.limits import require_memory
+from eigenspike.linalg.checks import SINGLE_EPSILON
 from eigenspike.linalg.operator import Operator
 from eigenspike.linalg.stored import LAPACK_ROWS, Dense
 
 # A vector that shrinks by more than this when orthogonalised has lost digits, and is orthogonalised again.
 _CANCELLATION = 0.1
-SINGLE_ROUNDING = 8 * float(np.finfo(np.float32).eps)
+SINGLE_ROUNDING = 8 * SINGLE_EPSILON
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +96,7 @@ class Lanczos:
         values = np.linalg.eigvalsh(self._projection[leading, leading], UPLO="U")
         reach = np.abs(values - self._projection[self.size, self.size]).max()
         growth = 1 + reach / max(coupling, SINGLE_ROUNDING * reach, 1e-300)
-        drift = growth * max(*self._drift, SINGLE_ROUNDING / 8)
+        drift = growth * max(*self._drift, SINGLE_EPSILON)
         cleared = bool(drift > SINGLE_ROUNDING**0.5)
         self._drift = [self._drift[1], 0.0 if cleared else drift]
         return cleared
@@ -105,12 +106,11 @@ class Lanczos:
         vectors = vectors[: self._operator.n - self._end]
         self._reserve(self._end + len(vectors))
         cleared, lengths = (0, _lengths(vectors)) if lengths is None else (self._end, lengths)
+        rounding = SINGLE_ROUNDING if self.single else 1e-12
         for vector, length in zip(vectors, lengths, strict=False):
             _remove(self._basis[cleared : self._end], vector)
             while (left := np.linalg.norm(vector)) <= _CANCELLATION * length:
-                if (
-                    left <= (SINGLE_ROUNDING if self.single else 1e-12) * length
-                ):  # The Krylov space has closed: go on in a new direction.
+                if left <= rounding * length:  # The Krylov space has closed: go on in a new direction.
                     vector[:] = self._rng.standard_normal(len(vector))
                 length = np.linalg.norm(vector)
                 _remove(self._basis[: self._end], vector)

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.linalg.operator import Operator
-from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Dense, Stored, Survey
+from eigenspike.linalg.stored import LAPACK_ROWS, Dense, Stored, Survey
 
 # Row sums within this of each other move the noise's edge by far less than it fluctuates.
 _BALANCE = 0.02
@@ -74,11 +74,10 @@ class Scaled(Stored):
         return replace(inner, largest=inner.largest * top**2, quick=quick, quick_error=inner.quick_error * top**2)
 
 
-def scale(matrix: Stored, survey: Survey, scaling: Array, fill: Array | None = None) -> Stored:
-    """The matrix scaled to noise of size 1. It is formed if small, or if it fits and its packing is too coarse."""
+def scale(matrix: Stored, survey: Survey, scaling: Array, fill: Array | None = None, lazy: bool = False) -> Stored:
+    """The scaled matrix. It is formed as an array if it is small, or if it fits and is not wanted `lazy`."""
     scaled = Scaled(matrix, survey, scaling, np.zeros(matrix.n) if fill is None else fill)
-    coarse = survey.quick_error * scaling.max() ** 2 > QUICK_ROUNDING / 4
-    return Dense(scaled.to_dense()) if scaled.n <= LAPACK_ROWS or (matrix.in_memory and coarse) else scaled
+    return Dense(scaled.to_dense()) if scaled.n <= LAPACK_ROWS or (matrix.in_memory and not lazy) else scaled
 
 
 def balance(matrix: Operator, row_sums: Array, floor: float = 0.0) -> Array:

@@ -9,6 +9,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from eigenspike.arrays import Array, Indices
+from eigenspike.linalg.checks import SINGLE_EPSILON
 from eigenspike.linalg.stored import EntryTest, Stored, Survey
 
 # Below this many entries SciPy's product is done before Numba has loaded.
@@ -54,7 +55,7 @@ class Sparse(Stored):
         longest = float(np.sqrt(survey.row_squares.max()))
         if not (self.n >= _SINGLE_ROWS and 1 / _SINGLE_RANGE < longest < _SINGLE_RANGE):
             return survey
-        error = 2 * float(np.finfo(np.float32).eps) * longest
+        error = 2 * SINGLE_EPSILON * longest
         return replace(survey, quick=_Rows(self._with_entries(values.data.astype(np.float32))), quick_error=error)
 
     def _with_entries(self, entries: NDArray[Any]) -> Any:

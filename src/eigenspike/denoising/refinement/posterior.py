@@ -11,7 +11,7 @@ from eigenspike.denoising.refinement.learning import Belief, first_beliefs
 from eigenspike.denoising.refinement.passing import pass_messages
 from eigenspike.denoising.refinement.sources import Sources
 from eigenspike.denoising.shrinkage import relative_error
-from eigenspike.denoising.spectral import Spectral
+from eigenspike.denoising.spectral import Spectral, fixed_signs
 
 log = logging.getLogger("eigenspike")
 
@@ -63,7 +63,7 @@ def _assemble(
         record.refined[places] = True
         record.deviations[:, places] = np.sqrt(belief.variance / len(vectors))
         record.priors[places, : len(belief.prior.masses)] = belief.marginals
-    signs = np.where(np.sum(vectors * vectors * vectors, axis=0) < 0, -1, 1)
+    signs = fixed_signs(vectors)
     record.priors[:, :, 1] *= signs[:, None]
     vectors *= signs / np.linalg.norm(vectors, axis=0)
     return replace(unmixed, weights=strengths * overlaps), record
