@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from eigenspike.files.options import Options
 
 if TYPE_CHECKING:
-    from eigenspike.denoising.records import Labelled
+    from eigenspike.labelled import Labelled
 
 # How a name ends, and the module and function that read it. Anything else is delimited text.
 _READERS: dict[str | tuple[str, ...], tuple[str, str]] = {

@@ -14,12 +14,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from eigenspike.denoising.records import Labelled
 from eigenspike.files import edges, tables
 from eigenspike.files.cells import HEAD, MISSING, Row, decimal_mark
 from eigenspike.files.edge_layout import find_columns
 from eigenspike.files.options import Decimal, Options
 from eigenspike.files.sources import open_file, plain_name
+from eigenspike.labelled import Labelled
 
 _BATCH = 2**22  # characters given to pandas at once
 _LONGEST_LINE = 2**25

@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from eigenspike.arrays import Array
-from eigenspike.denoising.records import Labelled, Labels
 from eigenspike.files.cells import Row, is_whole, number, numbers
 from eigenspike.files.edge_layout import Columns, edge_cells, is_comment
 from eigenspike.files.labels import as_text, from_cells
 from eigenspike.files.options import Decimal, Options
+from eigenspike.labelled import Labelled, Labels
 from eigenspike.limits import require_rows
 
 

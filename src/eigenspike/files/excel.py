@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from eigenspike.denoising.records import Labelled
 from eigenspike.files import edges, tables
 from eigenspike.files.cells import HEAD, Row, decimal_mark, is_missing, is_word
 from eigenspike.files.edge_layout import find_columns
 from eigenspike.files.options import Options
 from eigenspike.files.sources import choose, require_unzipped
+from eigenspike.labelled import Labelled
 
 
 def read_xlsx(path: Path, options: Options) -> Labelled:

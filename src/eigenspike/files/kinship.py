@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from eigenspike.denoising.records import Labelled, Labels
 from eigenspike.files.labels import require_distinct
 from eigenspike.files.options import Options
 from eigenspike.files.sources import open_file
+from eigenspike.labelled import Labelled, Labels
 from eigenspike.linalg.stored import Triangle
 
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Hashable, Sequence
 
-from eigenspike.denoising.records import Labels
+from eigenspike.labelled import Labels
 
 PAIR = "FID IID"  # the heading of a column whose labels are each a family and an individual
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from scipy.io import mminfo, mmread
 
-from eigenspike.denoising.records import Labelled
 from eigenspike.files.options import Options
 from eigenspike.files.sources import SMALLER, open_file, require_shape
+from eigenspike.labelled import Labelled
 from eigenspike.limits import require_memory
 
 _COMMENTS = re.compile(rb"(?:\s*%[^\n]*\n)*+")

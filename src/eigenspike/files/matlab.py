@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from eigenspike.denoising.records import Labelled
 from eigenspike.files.numpy_files import read_npz
 from eigenspike.files.options import Options
 from eigenspike.files.sources import choose, require_shape
+from eigenspike.labelled import Labelled
 
 _REFUSED = 65  # the script's exit code when its output is a message for the user
 

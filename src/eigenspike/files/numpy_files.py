@@ -7,10 +7,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from eigenspike.denoising.records import Labelled
 from eigenspike.files.labels import require_distinct
 from eigenspike.files.options import Options
 from eigenspike.files.sources import SMALLER, choose, open_file, require_shape, require_unzipped
+from eigenspike.labelled import Labelled
 from eigenspike.limits import require_memory
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.denoising.records import Labelled
 from eigenspike.files.labels import as_text
 from eigenspike.files.options import Samples, Symmetrize
 from eigenspike.files.sources import require_shape
+from eigenspike.labelled import Labelled
 from eigenspike.limits import require_memory
 from eigenspike.linalg.stored import Triangle
 

@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.denoising.records import Labelled, Labels
 from eigenspike.files.cells import Row, is_whole, is_word, number, numbers
 from eigenspike.files.grid import Grid, gather
 from eigenspike.files.labels import PAIR, from_cells, is_integer, require_distinct
 from eigenspike.files.options import Decimal, Options
+from eigenspike.labelled import Labelled, Labels
 
 _INDEX_NAMES = {"", "date", "day", "id", "index", "month", "sample", "time", "timestamp", "unnamed: 0", "week", "year"}
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}

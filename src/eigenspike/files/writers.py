@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 
 from eigenspike.arrays import Array
 from eigenspike.atomic import atomic_path
-from eigenspike.denoising.records import Denoised, Labels
+from eigenspike.denoising.records import Denoised
 from eigenspike.files.kinship import companion
 from eigenspike.files.labels import PAIR, as_text, require_distinct, to_cell
 from eigenspike.files.sources import open_file, plain_name
+from eigenspike.labelled import Labels
 
 TABLE_ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 COMPONENT_ENDINGS = (*TABLE_ENDINGS, ".eigenvec")
