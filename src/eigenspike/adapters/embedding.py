@@ -1,17 +1,14 @@
-"""The scikit-learn estimator."""
+"""`denoise` as a scikit-learn transformer."""
 
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
+from eigenspike.adapters.inputs import seed_of, validated
 from eigenspike.arrays import Array
 from eigenspike.fit import denoise
-
-try:
-    from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-    from sklearn.utils.validation import check_is_fitted, validate_data
-except ImportError as error:
-    raise ImportError("SpikeEmbedding needs scikit-learn. Run pip install 'eigenspike[sklearn]'.") from error
 
 
 class SpikeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,8 +51,7 @@ class SpikeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.random_state = random_state
 
     def fit(self, X: Any, y: object = None) -> Self:
-        matrix, state = self._validated(X, reset=True), self.random_state
-        seed = state.randint(2**31) if isinstance(state, np.random.RandomState) else state
+        matrix, seed = validated(self, X, reset=True), seed_of(self.random_state)
         self.fit_ = denoise(
             matrix, kind=self.kind, rank=self.rank, refine=self.refine, false_alarm=self.false_alarm, rng=seed
         )
@@ -70,16 +66,12 @@ class SpikeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        return _product(self._validated(X, reset=False), self.projection_)
+        return _product(validated(self, X, reset=False), self.projection_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
-
-    def _validated(self, X: Any, reset: bool) -> Any:
-        floats = [np.float64, np.float32]
-        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=floats, ensure_all_finite="allow-nan")
 
 
 def _product(rows: Any, block: Array) -> Array:

@@ -1,0 +1,10 @@
+"""The scikit-learn estimators, a module each."""
+
+try:
+    import sklearn  # noqa: F401
+except ImportError as error:
+    raise ImportError("eigenspike.adapters needs scikit-learn. Run pip install 'eigenspike[sklearn]'.") from error
+
+from eigenspike.adapters.embedding import SpikeEmbedding
+
+__all__ = ["SpikeEmbedding"]
