@@ -33,7 +33,7 @@ def both_ways(edges):
         ("", "{0} {1} {2}"),
         ("", "{0} {1} {{'weight': {2}}}"),
         ("# a network\n% of friends\n", "{0}\t{1}\t{2}"),
-        ("who,whom,how much\n", "{0},{1},{2}"),
+        ("who,whom,strength\n", "{0},{1},{2}"),
         ("Friends\n\nweight;target;source\n", "{2};{1};{0}"),
         ("level_0,level_1,0\n", "{0},{1},{2}"),
         (",,0\n", "{0},{1},{2}"),

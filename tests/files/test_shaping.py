@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from eigenspike.denoising.records import Labelled
 from eigenspike.files import read
 from eigenspike.files.shaping import correlation, square
+from eigenspike.labelled import Table
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def test_the_correlation_is_pairwise_complete_in_any_units(seed, missing, scale)
     rng = np.random.default_rng(seed)
     table = rng.normal(size=(25, 6)) + 100
     table[3:][rng.random((22, 6)) < missing] = np.nan
-    found = correlation(Labelled(scale * table), "rows").values
+    found = correlation(Table(scale * table)).values
     np.testing.assert_allclose(found, pd.DataFrame(table).corr(min_periods=3), atol=1e-9)
     assert (found == found.T).all()
 
@@ -54,7 +54,7 @@ def test_a_table_that_is_not_square_points_to_the_option(tmp_path, returns):
 
 
 def test_variables_that_never_vary_are_left_out_and_named(returns, caplog):
-    found = correlation(Labelled(returns.assign(b=0.1, d=np.nan).to_numpy(), tuple("abcde")), "rows")
+    found = correlation(Table(returns.assign(b=0.1, d=np.nan).to_numpy(), columns=tuple("abcde")))
     assert found.labels == ("a", "c", "e")
     assert "b, d" in caplog.text
     np.testing.assert_allclose(found.values, returns[["a", "c", "e"]].corr())
@@ -69,12 +69,12 @@ def test_a_row_of_totals_is_not_taken_for_a_sample(tmp_path, returns):
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize(("how", "entry"), {"mean": 150, "sum": 300, "max": 200, "lower": 100, "upper": 200}.items())
 def test_symmetrizing_keeps_the_diagonal_and_does_not_overflow(form, how, entry):
-    found = square(Labelled(form(np.array([[1, 200], [100, 2]], dtype=np.uint8))), how).values
+    found = square(Table(form(np.array([[1, 200], [100, 2]], dtype=np.uint8))), how).values
     assert sparse.csr_array(found).toarray().tolist() == [[1, entry], [entry, 2]]
 
 
 def test_a_triangle_of_zeros_is_not_guessed_at():
-    assert square(Labelled(np.tri(3)), None).values[0, 2] == 0
+    assert square(Table(np.tri(3)), None).values[0, 2] == 0
 
 
 def test_a_wrong_option_is_refused_before_reading():

@@ -170,7 +170,7 @@ def test_rows_and_columns_that_cannot_be_matched_are_named(read_text):
 def test_batches_of_any_size_give_the_same_table(read_text, monkeypatch):
     values = symmetric(70)
     values[60, 69] = values[69, 60] = np.nan
-    monkeypatch.setattr(delimited, "_BATCH", 3000)
+    monkeypatch.setattr(delimited, "_BLOCK", 150)
     np.testing.assert_allclose(read_text(pd.DataFrame(values).to_csv()).values, values, rtol=1e-12)
 
 
@@ -201,4 +201,4 @@ def test_several_sheets_of_numbers_need_a_key(tmp_path):
     book.save(tmp_path / "m.xlsx")
     with pytest.raises(ValueError, match=r"'times 1', 'times 2'.*--key"):
         read(tmp_path / "m.xlsx")
-    assert read(tmp_path / "m.xlsx", key="times 2").values.tolist() == (2 * MATRIX).tolist()
+    assert read(tmp_path / "m.xlsx", key="times 2", diagonal=True).values.tolist() == (2 * MATRIX).tolist()

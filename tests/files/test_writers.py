@@ -66,8 +66,7 @@ def test_plink_finds_the_relatives_in_a_written_grm(tmp_path):
     assert set(PEOPLE) - kept in ({PEOPLE[1]}, {PEOPLE[2]})
 
 
-@pytest.mark.parametrize("rank", [0, 2])
-@pytest.mark.parametrize(("name", "separator"), [("c.csv", ","), ("c.eigenvec", "\t")])
+@pytest.mark.parametrize(("name", "separator", "rank"), [("c.csv", ",", 0), ("c.csv", ",", 2), ("c.eigenvec", "\t", 2)])
 def test_components_are_written_beside_family_and_individual(tmp_path, name, separator, rank):
     record = made_record(PEOPLE, rank)
     write_components(record, tmp_path / name)

@@ -1,7 +1,9 @@
-"""Reading matrices, one module a format, and writing results."""
+"""Reading matrices and tables, one module a format, and writing results."""
 
 import logging
 import os
+import re
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,34 +11,100 @@ from typing import TYPE_CHECKING, Any
 from eigenspike.files.options import Options
 
 if TYPE_CHECKING:
-    from eigenspike.labelled import Labelled
+    from eigenspike.labelled import Labelled, Table
 
-# How a name ends, and the module and function that read it. Anything else is delimited text.
-_READERS: dict[str | tuple[str, ...], tuple[str, str]] = {
-    ".npy": ("numpy_files", "read_npy"),
-    ".npz": ("numpy_files", "read_npz"),
-    ".mat": ("matlab", "read_mat"),
-    (".mtx", ".mm"): ("market", "read_mtx"),
-    (".xlsx", ".xlsm"): ("excel", "read_xlsx"),
-    (".grm.bin", ".rel.bin"): ("kinship", "read_binary"),
-    ".grm": ("kinship", "read_pairs"),
-    ".rel": ("kinship", "read_rel"),
-    (".grm.id", ".rel.id", ".grm.n.bin"): ("kinship", "refuse_companion"),
-    "": ("delimited", "read_text"),
+_PLINK = "(rel|king|dist|mdist|mibs|ld)"
+
+# How a name ends, and the module and function that read it. Anything else is text.
+_READERS = {
+    "npy": ("numpy_files", "read_npy"),
+    "npz": ("numpy_files", "read_npz"),
+    "mat": ("matlab", "read_mat"),
+    "mtx|mm": ("market", "read_mtx"),
+    "xlsx|xlsm": ("excel", "read_xlsx"),
+    "parquet|pq": ("parquet", "read_parquet"),
+    "phy|phylip": ("phylip", "read_phylip"),
+    rf"(grm|{_PLINK})\.bin": ("kinship", "read_binary"),
+    "grm": ("kinship", "read_pairs"),
+    _PLINK: ("kinship", "read_rows"),
+    "bed": ("bed", "read_bed"),
+    "h5ad": ("single_cell", "read_h5ad"),
+}
+
+# Files that would be misread as text, and what to do instead.
+_REFUSED = {
+    rf"(grm|{_PLINK})\.id|grm\.n\.bin": "it only goes with the matrix. Give the matrix's own file.",
+    "fam|bim": "it only goes with the genotypes. Give the file that ends in .bed.",
+    rf"(grm|{_PLINK})(\.bin|\.n\.bin)?\.\d+": "it is a piece from PLINK's --parallel. Join them in order, with cat.",
+    "zst": "it is compressed with Zstandard. Unpack it first, with zstd -d or plink2 --zst-decompress.",
+    "kin0|genome": "it is PLINK's report on pairs, not a matrix. Write one with plink2 --make-king.",
+    "pgen|pvar|psam|vcf|bcf|bgen|ped|tped|traw": "these genotypes are not read. Convert them with plink2 --make-bed.",
+    "h5|hdf5|loom": "of HDF5 files, only .h5ad is read. Convert it, or for 10x give the folder that holds matrix.mtx.",
+    "xls|xlsb|ods": "this kind of workbook is not read. Save it as .xlsx or CSV.",
 }
 
 
 def read(path: str | os.PathLike[str], **options: Any) -> "Labelled":
     """Read a symmetric matrix and its labels, ready for `denoise`. The end of the file's name gives its format.
 
-    The options are `samples`, `symmetrize`, `key`, `layout`, `header`, `decimal` and `encoding`: see `Options`.
+    Parameters
+    ----------
+    path
+        Text (a matrix, a triangle, an edge list or PHYLIP), .xlsx, .parquet, .npy, .npz, .mtx, .mat, or a matrix of
+        GCTA's or PLINK's, such as .grm.bin, .rel, .king or .dist.
+    **options
+        `samples="rows"` or `"columns"` takes the correlation of a table of observations. `symmetrize` joins the two
+        directions of a network. `key` names an array or a sheet, and `weight` an edge list's column. `layout`,
+        `header`, `diagonal`, `decimal` and `encoding` say what the file does not: an error asks for them.
+
+    Returns
+    -------
+    Labelled
+        Its `values` and `labels`, `notes` on what was used and left out, and with `samples` the `table` itself.
+
+    Examples
+    --------
+    >>> Path("friends.csv").write_text("from,to,weight\\nann,bob,2\\nbob,cy,1\\n") and read("friends.csv").labels
+    ('ann', 'bob', 'cy')
     """
-    from eigenspike.files.shaping import correlation, square  # here, so that --help needs no NumPy
-    from eigenspike.files.sources import plain_name, reading
+    from eigenspike.files.shaping import correlation, oriented, square  # here, so that --help needs no NumPy
+    from eigenspike.files.sources import reading
 
     file, chosen = Path(path), Options(**options)
-    module, reader = next(home for ending, home in _READERS.items() if plain_name(file).endswith(ending))
     with reading(file):
-        logging.getLogger("eigenspike").info("Reading %s", file)
-        found = getattr(import_module(f"{__name__}.{module}"), reader)(file, chosen)
-        return correlation(found, chosen.samples) if chosen.samples else square(found, chosen.symmetrize)
+        found = _as_stored(file, chosen)
+        return correlation(oriented(found, chosen.samples)) if chosen.samples else square(found, chosen.symmetrize)
+
+
+def read_table(path: str | os.PathLike[str], **options: Any) -> "Table":
+    """Read a table of samples and variables, from whatever `read` takes, a .bed or .h5ad file, or a 10x folder.
+
+    The options are those of `read`. The samples are the file's rows, or a 10x folder's columns, unless `samples` says
+    otherwise. In the result they are always rows.
+    """
+    from eigenspike.files.shaping import oriented
+    from eigenspike.files.sources import reading
+
+    file, chosen = Path(path), Options(**options)
+    samples = chosen.samples or ("columns" if file.is_dir() else "rows")
+    chosen = replace(chosen, samples=samples)
+    with reading(file):
+        return oriented(_as_stored(file, chosen), samples)
+
+
+def _as_stored(path: Path, options: Options) -> "Table":
+    """The numbers and labels, as the file has them."""
+    from eigenspike.files.sources import plain_name
+
+    def ends_in(ending: str) -> bool:
+        return re.search(rf"\.({ending})$", plain_name(path)) is not None
+
+    if path.is_dir():
+        module, reader = "single_cell", "read_10x"
+    elif refused := next(filter(ends_in, _REFUSED), None):
+        raise ValueError(_REFUSED[refused])
+    else:
+        module, reader = _READERS.get(next(filter(ends_in, _READERS), ""), ("text", "read_text"))
+    logging.getLogger("eigenspike").info("Reading %s", path)
+    found: Table = getattr(import_module(f"{__name__}.{module}"), reader)(path, options)
+    return found

@@ -1,51 +1,65 @@
-"""The cells of a text file or a sheet: which are numbers, which are missing, and which are words."""
+"""The cells of a text file, a sheet or a Parquet file: which are numbers, which are missing, and which are words."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
-from eigenspike.arrays import Array
+from eigenspike.arrays import Array, Indices
 from eigenspike.files.options import Decimal
 
 HEAD = 40  # rows that decide a file's layout
 MISSING = frozenset({"", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"})
 
-_SPELLINGS = dict.fromkeys(MISSING, "nan") | {"TRUE": "1", "True": "1", "FALSE": "0", "False": "0"}
+_LOGICAL = {"true": "1", "false": "0"}
+_SIGNS = str.maketrans("−", "-", "$€£¥")
 _GROUPED = {
-    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?"),
 }
-_EITHER = re.compile(r"[-+−(]?[1-9]\d{0,2}[.,]\d{3}\)?")
+_EITHER = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
+
+Block: TypeAlias = tuple[pd.DataFrame, Indices]  # rows, indexed by their lines, and how many cells each had
 
 
 class Row(NamedTuple):
-    """A row that is not blank, and its line in the file. Cells after the first may be numbers already."""
-
     line: int
     cells: list[str]
-    numbers: Array | None = None
+    comment: bool = False
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A file's first rows as text, to tell its layout by, and a way to read the rest."""
+
+    head: list[Row]
+    decimal: Decimal
+    blocks: Callable[[int, Collection[int]], Iterator[Block]]  # from a line on, keeping these columns as text
+    sheet: bool = False  # a short row only ends in empty cells
+    named: bool = False  # the format says that the first row is the header
 
 
 def number(cell: str, decimal: Decimal) -> float | None:
     """A cell's value: NaN if it is missing, and None if it is a word."""
-    if cell.isdecimal():
-        return float(cell)
-    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
-    if text.startswith("(") and text.endswith(")"):  # as accountants write a negative
-        text = "-" + text[1:-1]
-    if _GROUPED[decimal].fullmatch(text):
-        text = re.sub(f"[^-0-9{decimal}]", "", text)
-    text = _SPELLINGS.get(text, text)
-    if "_" in text or (decimal == "," and "." in text):
-        return None
+    text = cell.strip()
+    if not text.removeprefix("-").replace(decimal, "", 1).isdecimal():
+        text = "nan" if text in MISSING else _LOGICAL.get(text.lower()) or _plain(text, decimal)
     try:
-        return float(text.replace(decimal, "."))
+        return None if "_" in text or (decimal == "," and "." in text) else float(text.replace(decimal, "."))
     except ValueError:
         return None
+
+
+def _plain(text: str, decimal: Decimal) -> str:
+    """A number without what a spreadsheet's format adds: a currency, an accountant's brackets, groups, per cent."""
+    text = unicodedata.normalize("NFKC", text).translate(_SIGNS).strip()
+    text = "-" + text[1:-1] if text.startswith("(") and text.endswith(")") else text
+    text, power = (text[:-1].rstrip(), "e-2") if text.endswith("%") else (text, "")
+    return (re.sub(f"[^-0-9{decimal}]", "", text) if _GROUPED[decimal].fullmatch(text) else text) + power
 
 
 def is_word(cell: str) -> bool:
@@ -61,24 +75,25 @@ def is_missing(cell: str) -> bool:
     return cell.strip() in MISSING
 
 
-def numbers(cells: Sequence[str], decimal: Decimal, line: int, column: int = 1) -> Array:
-    """The values of cells that start at this line and column. A word among them is named with its place."""
-    if decimal == "." and "_" not in "".join(cells):
-        with suppress(ValueError):
-            return np.array([_SPELLINGS.get(cell, cell) for cell in cells], dtype=float)
-    values = [number(cell, decimal) for cell in cells]
-    if None in values:
-        index = values.index(None)
-        raise ValueError(
-            f"line {line}, column {column + index} holds {cells[index][:60]!r}, which is not a number. "
-            "Correct it, or write NA if it is missing."
-        )
-    return np.array(values, dtype=float)
+def numbers(column: "pd.Series[Any]", decimal: Decimal) -> tuple[Array, "pd.Series[Any]"]:
+    """A column's values, with NaN for its words, and those words. This finishes what pandas could not parse."""
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(dtype=float), column.iloc[:0]
+    codes, distinct = pd.factorize(column.to_numpy(dtype=object), use_na_sentinel=False)
+    values = [number(cell, decimal) if isinstance(cell, str) else number(str(cell), ".") for cell in distinct]
+    return np.array(values, dtype=float)[codes], column[np.array([value is None for value in values], bool)[codes]]
+
+
+def not_a_number(line: int, column: int, word: object) -> ValueError:
+    return ValueError(
+        f"line {line}, column {column + 1} holds {str(word)[:60]!r}, which is not a number. "
+        "Correct it, or write NA if it is missing."
+    )
 
 
 def decimal_mark(head: Sequence[Row], separator: str = "") -> Decimal:
     """The mark that the first rows use. 1,234 alone is not guessed, nor 1.234 between semicolons."""
-    cells = [(row.line, cell.strip()) for row in head for cell in row.cells[1:100] or row.cells]
+    cells = [(row.line, cell.strip()) for row in head if not row.comment for cell in row.cells[1:100] or row.cells]
     marked = [(line, cell) for line, cell in cells if cell != "." and {".", ","} & set(cell) and not is_word(cell)]
     votes = [number(cell, ".") is None for _, cell in marked if not _EITHER.fullmatch(cell)]
     if votes:

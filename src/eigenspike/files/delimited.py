@@ -1,143 +1,161 @@
-"""CSV, TSV and other text: from lines to rows of cells, with pandas parsing the numbers in bulk."""
+"""CSV, TSV and other text. Every line is tidied the same way, into a record of bare cells, and pandas parses those."""
 
 import csv
 import io
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eigenspike.files import edges, tables
-from eigenspike.files.cells import HEAD, MISSING, Row, decimal_mark
-from eigenspike.files.edge_layout import find_columns
+from eigenspike.files.cells import HEAD, MISSING, Block, Cells, Row, decimal_mark
 from eigenspike.files.options import Decimal, Options
-from eigenspike.files.sources import open_file, plain_name
-from eigenspike.labelled import Labelled
+from eigenspike.files.sources import open_file
 
-_BATCH = 2**22  # characters given to pandas at once
+_BLOCK = 2**21  # cells given to pandas at once
 _LONGEST_LINE = 2**25
-_COMMENT = re.compile(r"\s*([#%]|```)")
-_QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*(""[^"]*)*"?')
-
-Lines: TypeAlias = Iterator[tuple[int, str]]
-Batch: TypeAlias = list[tuple[int, str, str]]  # each line's number, its first cell and the rest of it
-
-
-def read_text(path: Path, options: Options) -> Labelled:
-    text = Text(path, options)
-    listed = options.layout == "auto" and plain_name(path).endswith((".edges", ".edgelist", ".ncol"))
-    if columns := find_columns(text.head, options, certain=listed):
-        return edges.read_edges(columns, text.rows(), text.decimal, options, text.frame)
-    return tables.read_table(text.head, text.later_rows(), text.decimal, options)
+_QUOTED = re.compile(r'"(?<![^\s,;|]")([^"]*+(?:""[^"]*+)*+)"(?![^\s,;|])')
+_ATTRIBUTES = re.compile(r"""\{(?:'[^\n]*)?\}"?[ \t]*(?=\n)""")  # as NetworkX ends an edge
+_WEIGHT = re.compile(r"[{ ]'weight': (?:np\.\w+\()?'?([^,})']+)")
+_GUARD, _HIDDEN = "\x1c", "\x1d\x1e\x1f"  # control characters that stand in for quotes, and for what quotes protect
+_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
+_ROUNDS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)  # its quick parser keeps 17 digits, zeros included
 
 
-class Text:
-    """A file of delimited text, whose first rows give its separator and decimal mark."""
+def text_cells(path: Path, options: Options) -> Cells:
+    with open_file(path, "rt", encoding=options.encoding) as file:
+        start = file.read(2**20)
+    text = _Text(path, options.encoding, _separator(start))
+    head = list(islice(text.rows(), HEAD))
+    decimal = options.decimal or decimal_mark(head, text.separator)
+    characters = _BLOCK * min(len(start) // (start.count(text.separator) + start.count("\n") + 1) + 1, 32)
+    return Cells(head, decimal, partial(text.blocks, decimal, characters))
 
-    def __init__(self, path: Path, options: Options) -> None:
-        self._open = partial(open_file, path, "rt", encoding=options.encoding)
-        with self._open() as file:
-            self.separator = _separator(file.read(2**20))
-        self.head = list(islice(self.rows(), HEAD))
-        self.decimal: Decimal = options.decimal or decimal_mark(self.head, self.separator)
+
+def attributes(path: Path, options: Options) -> list[str]:
+    """The names that NetworkX gave to the first edges' attributes."""
+    with open_file(path, "rt", encoding=options.encoding) as file:
+        found = "".join(_ATTRIBUTES.findall(file.read(2**16) + "\n"))
+    return list(dict.fromkeys(re.findall(r"[{ ]'([^']+)': ", found)))
+
+
+class _Text:
+    def __init__(self, path: Path, encoding: str, separator: str) -> None:
+        self._open, self.separator = partial(open_file, path, "rt", encoding=encoding), separator
+        self._restored = str.maketrans(_HIDDEN, "\t\n" + separator, _GUARD)
+        # Between other separators than spaces, #tag is a node, and "% change" before a number is a label.
+        mark = re.escape(separator)
+        remark = "" if separator == " " else rf"(?: (?![^\d\n{mark}][^\n{mark}]*{mark}[-+.\d])|[^\n{mark}]*{mark}*\n)"
+        self._comments = re.compile(
+            rf"\n ?(?:[#%]{f'(?={remark})' if remark else ''}|```|[|+: ]*[-=]{{3}}[-=|+: ]*(?=\n))[^\n]*"
+        )
 
     def rows(self) -> Iterator[Row]:
-        """Every row, as text."""
-        return self._split(self._lines())
+        """Rows as text. Of the comments, only one that could be a header is given: the last before the first row."""
+        for first, text in self._records(2**16):
+            for line, record in enumerate(text.split("\n")[1:-1], first):
+                if record.strip(" "):
+                    cells = [cell.translate(self._restored) for cell in record.split(self.separator)]
+                    yield Row(line, cells, bool(self._comments.match(f"\n{record}\n")))
 
-    def later_rows(self) -> Iterator[Row]:
-        """The rows after the head. A second thread parses each batch while the next is read."""
-        with ThreadPoolExecutor(1) as parser:
-            parsing, ending = parser.submit(self._parse, []), list[Row]()
-            for batch, next_ending in self._batches():
-                parsed, parsing = parsing, parser.submit(self._parse, batch)
-                yield from parsed.result() + ending
-                ending = next_ending
-            yield from parsing.result()
+    def blocks(self, decimal: Decimal, characters: int, start: int, texts: Collection[int]) -> Iterator[Block]:
+        mark = self.separator.encode()
+        others = bytes(set(range(256)) - {*mark, *b"\n"})
+        for first, text in self._records(characters):
+            marked = any(sign in text for sign in "#%`=") or "---" in text
+            *skipped, data = (
+                (self._comments.sub("\n", text) if marked else text).encode().split(b"\n", max(start - first, 0) + 1)
+            )
+            ends = np.flatnonzero(np.frombuffer(data.translate(None, others), np.uint8) == ord("\n"))
+            lengths, lines = np.diff(ends, prepend=-1), np.arange(len(ends)) + first + len(skipped) - 1
+            width = int(lengths.max(initial=0))
+            if width * len(lines) > 8 * lengths.sum() + _BLOCK:
+                raise ValueError(f"line {lines[lengths.argmax()]} is ragged: it has {width:,} cells. Correct it.")
+            if lengths.min(initial=width) < max(width, 2):
+                records = data.split(b"\n")[:-1]
+                kept = np.array([bool(record.strip(b" ")) for record in records], dtype=bool)
+                lengths, lines = lengths[kept], lines[kept]
+                data = b"".join(
+                    record + mark * (width - 1 - record.count(mark)) + b"\n" for record in records if record.strip(b" ")
+                )
+            if len(lines):
+                yield self._parse(data, decimal, [j for j in texts if j < width]).set_axis(lines), lengths
 
-    def frame(self, first_line: int, dtypes: dict[int, Any]) -> pd.DataFrame:
-        """A narrow file from this line on, all by pandas."""
-        separator = r"\s+" if self.separator == " " else self.separator
+    def _parse(self, data: bytes, decimal: Decimal, texts: list[int]) -> pd.DataFrame:
+        exact: Any = (
+            {"float_precision": "round_trip"}
+            if _ROUNDS and b"0" * 16 in data.translate(_DIGITS, b".,"[decimal == "," :][:1])
+            else {}
+        )
+        frame: pd.DataFrame = pd.read_csv(
+            io.BytesIO(data), sep=self.separator, header=None, quoting=csv.QUOTE_NONE, decimal=decimal,
+            na_values=[*MISSING, _GUARD], keep_default_na=False, converters=dict.fromkeys(texts, sys.intern),
+            skipinitialspace=self.separator != " ", skip_blank_lines=False, low_memory=False, **exact,
+        )  # fmt: skip
+        if any(sign.encode() in data for sign in _GUARD + _HIDDEN):
+            for j in frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]]:
+                frame[j] = frame[j].map(lambda cell: cell.translate(self._restored) if isinstance(cell, str) else cell)
+        return frame
+
+    def _records(self, characters: int) -> Iterator[tuple[int, str]]:
+        """Runs of tidy records, each between line ends, with the number of their first."""
+        first = 1
         with self._open() as file:
-            deque(islice(file, first_line - 1), maxlen=0)
-            return pd.read_csv(
-                file, sep=separator, header=None, dtype=dtypes, decimal=self.decimal, na_filter=False,
-                skipinitialspace=True,
-            )  # fmt: skip
+            while text := file.read(characters):
+                text += file.readline(_LONGEST_LINE)
+                if len(text) - text.rfind("\n") > _LONGEST_LINE:
+                    raise ValueError(
+                        f"line {first + text.count(chr(10))} is over the limit of {_LONGEST_LINE:,} characters."
+                    )
+                for _ in range(HEAD):  # a quoted cell may run on
+                    if '"' not in text or text.count('"') % 2 == 0:
+                        break
+                    text += file.readline(_LONGEST_LINE)
+                text = _tidy(text, self.separator)
+                yield first, text
+                first += text.count("\n") - 1
 
-    def _batches(self) -> Iterator[tuple[Batch, list[Row]]]:
-        """Runs of plain lines, which have no quote beyond their first cell, each with the row that ended it if any."""
-        first_cell = re.compile(f'("[^"]*"|[^"{self.separator}]*)[{self.separator}]')
-        lines, batch, size = self._lines(), [], 0
-        deque(islice(self._split(lines), HEAD), maxlen=0)
-        for number, line in lines:
-            tidy = self._tidy(line)
-            first = first_cell.match(tidy)
-            plain = first and tidy.find('"', first.end()) < 0 and "\0" not in tidy
-            if first and plain:
-                batch.append((number, first[1], self._tidy(tidy[first.end() :], comments=False)))
-                size += len(line)
-            if not plain or size > _BATCH:
-                yield batch, [] if plain else self._row(number, tidy, lines)
-                batch, size = [], 0
-        yield batch, []
 
-    def _lines(self) -> Lines:
-        with self._open() as file:
-            for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), start=1):
-                if len(line) == _LONGEST_LINE:
-                    raise ValueError(f"line {number} is over the limit of {_LONGEST_LINE:,} characters.")
-                yield number, line
+def _tidy(text: str, separator: str) -> str:
+    """Records that split at each separator, since quotes are gone and what they protected is hidden."""
+    if "\0" in text:
+        raise UnicodeError
+    text = f"\n{text}" if text.endswith("\n") else f"\n{text}\n"
+    if "{" in text:
+        text = _ATTRIBUTES.sub(lambda found: _weight(found[0]), text)
+    if '"' in text:
+        parts = _QUOTED.split(text)
+        hidden = "\0".join(["", *parts[1::2], ""]).translate(str.maketrans("\t\n" + separator, _HIDDEN))
+        parts[1::2] = re.sub("\0(?=[#%\0 ])", "\0" + _GUARD, hidden).replace('""', '"').split("\0")[1:-1]
+        text = "".join(parts)
+    if separator == " ":
+        text = text.replace("\t", " ")
+        while "  " in text:
+            text = text.replace("  ", " ")
+        text = text.replace("\n ", "\n").replace(" \n", "\n")
+    return text
 
-    def _tidy(self, line: str, comments: bool = True) -> str:
-        """A line without its end. Where spaces separate, a comment goes, and tabs and runs of spaces become one."""
-        if self.separator != " ":
-            return line.rstrip("\n")
-        if comments and _COMMENT.match(line):
-            return ""
-        return " ".join(line.split()) if '"' not in line and ("\t" in line or "  " in line) else line.strip()
 
-    def _split(self, lines: Lines) -> Iterator[Row]:
-        for number, line in lines:
-            yield from self._row(number, self._tidy(line), lines)
-
-    def _row(self, number: int, line: str, later: Iterable[tuple[int, str]] = ()) -> list[Row]:
-        """The row that starts on this line, unless it is blank. A quoted cell may run on into later lines."""
-        if not line.strip(" `"):
-            return []
-        source = chain([line + "\n"], (more for _, more in later))
-        try:
-            return [Row(number, next(csv.reader(source, delimiter=self.separator, skipinitialspace=True)))]
-        except csv.Error as error:
-            raise ValueError(f"line {number} has an unclosed quote, or a separator that is not known.") from error
-
-    def _parse(self, batch: Batch) -> list[Row]:
-        """Rows of any lengths, read as one long column, which pandas parses much faster than a wide table."""
-        if not batch:
-            return []
-        column = "\n".join(["0", *(rest for _, _, rest in batch), "0"]).replace(self.separator, "\n")
-        try:
-            values = pd.read_csv(
-                io.BytesIO(column.encode()), sep="\0", header=None, dtype=float, decimal=self.decimal,
-                na_values=list(MISSING), keep_default_na=False, skip_blank_lines=False, skipinitialspace=True,
-            )[0].to_numpy()  # fmt: skip
-        except ValueError:
-            return [row for number, first, rest in batch for row in self._row(number, first + self.separator + rest)]
-        ends = np.cumsum([rest.count(self.separator) + 1 for _, _, rest in batch])
-        parts = np.split(values[1:-1], ends[:-1])
-        return [Row(number, [first.strip('"')], part) for (number, first, _), part in zip(batch, parts, strict=True)]
+def _weight(attributes: str) -> str:
+    found = _WEIGHT.search(attributes)
+    return (found[1] if found else "1") + '"' * ('}"' in attributes)
 
 
 def _separator(start: str) -> str:
-    """The first of tab, semicolon, comma and bar that half the lines have outside quotes, or else a space."""
-    lines = [line.strip(" ") for line in _QUOTED.sub("q", start).split("\n", 10 * HEAD)[: 10 * HEAD] if line.strip()]
-    lines = [line for line in lines if not _COMMENT.match(line)] or lines
+    """Of tab, semicolon, comma and bar, the one that cuts most lines evenly, if half have it. Otherwise a space."""
+    lines = [
+        line.strip(" ")
+        for line in _QUOTED.sub("q", _ATTRIBUTES.sub("1", start + "\n")).split("\n", 10 * HEAD)[: 10 * HEAD]
+    ]
+    lines = [line for line in lines if line.strip() and not line.startswith(("# ", "% "))]
+    lines = [line for line in lines if not line.startswith(("#", "%"))] or lines
     body = lines[len(lines) // 3 :]  # past any title
-    return next((mark for mark in "\t;,|" if 2 * sum(mark in line for line in body) >= max(len(body), 1)), " ")
+    marks = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in body) >= max(len(body), 1)]
+    even = {mark: max(Counter(line.count(mark) for line in lines if mark in line).values()) for mark in marks}
+    return max(marks, key=lambda mark: even[mark] * (2 * even[mark] > len(lines)), default=" ")

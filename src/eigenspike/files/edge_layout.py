@@ -4,102 +4,130 @@ import re
 from typing import NamedTuple
 
 from eigenspike.files.cells import Row, is_missing, is_whole, is_word, number
+from eigenspike.files.labels import counts, listed
 from eigenspike.files.options import Options
+from eigenspike.files.triangles import is_rising
 from eigenspike.limits import MAX_ROWS
 
 _WIDEST = 100  # cells of a row that are looked at
 _NODE = r"(node|vertex|v|var|gene|protein|interactor|id|iid|name|user|item|bin|word|team)"
 _SOURCE = re.compile(rf"(source|src|from)({_NODE}|nodeid)?|{_NODE}[1ax](id)?|level0|row|[iu]")
 _TARGET = re.compile(rf"(target|tgt|dst|dest|destination|to)({_NODE}|nodeid)?|{_NODE}[2by](id)?|level1|col|column|[jv]")
-_WEIGHT = re.compile(r"weights?|value|count|score|combinedscore|freq|w")
-_ATTRIBUTE = re.compile(r"'weight': (?:np\.\w+\()?([^,})]+)")
+# Headings of a weight, from the surest down to those that a program gives to a column with no name.
+_WEIGHTS = (
+    "(edge)?weights?|wt?",
+    ".*weight.*|combinedscore",
+    "(value|count|score|strength|contact)s?|freq(uency)?|similarity|cor(r|relation)?|cov(ariance)?|kinship|[nrx]",
+    r"(v|x|var|col|column)?\d?",
+)
 
 
 class Columns(NamedTuple):
-    """Where the edges are: their first line, how many cells a row has, and which of those matter."""
+    """Where the edges are: their first line, and which of a row's cells matter."""
 
     line: int
-    width: int
+    names: list[str]  # a heading for each cell, which is empty if it has none
     source: int
     target: int
     weight: int | None
     numbered: bool  # the nodes are numbers, not names
-    headed: bool
 
 
 def find_columns(head: list[Row], options: Options, certain: bool = False) -> Columns | None:
     """The columns of an edge list, or None if these rows begin a matrix or a table of observations."""
     if options.samples or options.layout == "matrix":
         return None
-    certain = certain or options.layout != "auto"
-    rows = [Row(row.line, cells) for row in head if (cells := edge_cells(row.cells[:_WIDEST]))]
-    if not certain and rows and not rows[0].cells[0] and len(rows) == len(rows[0].cells) <= 3:
+    certain = certain or options.layout != "auto" or options.weight is not None
+    rows = [row._replace(cells=cells) for row in head if (cells := _trimmed(row))]
+    plain = [row for row in rows if not row.comment]
+    if not certain and plain and not plain[0].cells[0] and len(plain) == len(plain[0].cells) <= 3:
         return None  # a small matrix with labels
-    named = None if options.header is False else _by_heading(rows, certain)
-    return named or _by_position([row for row in rows if not is_comment(row.cells)], options.header, certain)
+    found = (options.header is not False and _by_heading(rows, certain)) or _by_position(plain, options.header, certain)
+    if not found:
+        return None
+    names, body, ends = found
+    nodes = _column(body, ends[0]) + _column(body, ends[1])
+    numbered = 2 * sum(map(is_whole, nodes)) > len(nodes) and not any(re.match(r"0\d", node) for node in nodes)
+    weight = _weight(names, body, ends, options.weight)
+    return Columns(body[0].line, names, *ends, weight, numbered and options.layout != "named-edges")
 
 
-def edge_cells(cells: list[str]) -> list[str]:
-    """Cells without empty ones at the end, and with NetworkX's {'weight': 2} as a plain weight."""
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    if len(cells) > 2 and cells[2].startswith("{") and cells[-1].endswith("}"):
-        weight = _ATTRIBUTE.search(" ".join(cells[2:]))
-        return [*cells[:2], weight[1] if weight else "1"]
-    return cells
+_Found = tuple[list[str], list[Row], tuple[int, int]]  # the headings, the edges, and the columns of their ends
 
 
-def is_comment(cells: list[str]) -> bool:
-    """A remark, which a hashtag at one end of an edge is not."""
-    return cells[0].startswith(("# ", "% ")) or (cells[0].startswith(("#", "%", "```")) and len(cells) == 1)
-
-
-def _by_heading(rows: list[Row], certain: bool) -> Columns | None:
+def _by_heading(rows: list[Row], certain: bool) -> _Found | None:
     """Under a header that names a source and a target, in any order and among any other columns."""
     for index, header in enumerate(rows):
-        names, body = [re.sub(r"[\W_]", "", cell.lower()) for cell in header.cells], rows[index + 1 :]
-        sources, targets, weights = (
-            [i for i, name in enumerate(names) if kind.fullmatch(name)] for kind in (_SOURCE, _TARGET, _WEIGHT)
-        )
-        if len(sources) != 1 or len(targets) != 1 or any(header.cells[sources[0]] in row.cells for row in body):
+        body = [row for row in rows[index + 1 :] if not row.comment]
+        names = _headings(header.cells, body)
+        keys = list(map(_key, names))
+        sources, targets = ([i for i, key in enumerate(keys) if kind.fullmatch(key)] for kind in (_SOURCE, _TARGET))
+        if len(sources) != 1 or len(targets) != 1 or any(names[sources[0]] in row.cells for row in body):
             continue
         if not body and not index:
             raise ValueError("it has a header and no edges.")
-        others = [i for i, name in enumerate(names) if name and i not in sources + targets]
-        plain = len(others) < 2 or weights or names[sources[0]].startswith(("source", "src", "from"))  # not V1 … V9
-        if body and (certain or (plain and _are_nodes(body, sources[0], targets[0]))):
-            if not weights and len(others) == 1 and not any(map(is_word, _column(body, others[0]))):
-                weights = others
-            weight = weights[0] if weights else None
-            numbered = _are_numbered(body, sources[0], targets[0])
-            return Columns(body[0].line, len(names), sources[0], targets[0], weight, numbered, headed=True)
+        if header.comment and not (
+            body and len(body[0].cells) == len(names) and all(row.comment for row in rows[:index])
+        ):
+            continue
+        weighted = any(re.fullmatch("|".join(_WEIGHTS[:3]), key) for key in keys)
+        plain = sum(map(bool, keys)) < 4 or weighted or keys[sources[0]].startswith(("source", "src", "from"))
+        if body and (certain or (plain and _are_nodes(body, sources[0], targets[0]))):  # not V1 … V9
+            return names, body, (sources[0], targets[0])
     return None
 
 
-def _by_position(rows: list[Row], header: bool | None, certain: bool) -> Columns | None:
-    """Source, target and perhaps weight, in that order."""
+def _by_position(rows: list[Row], header: bool | None, certain: bool) -> _Found | None:
+    """The ends are the first two columns that neither number the rows nor are headed as a weight."""
     widths = [len(row.cells) for row in rows[len(rows) // 2 :]]
     width = max(widths, key=widths.count, default=0)
     if certain and width < 2:
         raise ValueError("an edge list needs two nodes on each line.")
-    if not certain and (width not in (2, 3) or _is_small_matrix(rows, width)):
+    if not certain and (width not in (2, 3, 4) or _is_small_matrix(rows, width)):
         return None
-    rows = rows[next(i for i, row in enumerate(rows) if len(row.cells) == width or not is_word(row.cells[0])) :]
-    headed = len(rows) > 1 and (_is_header(rows) if header is None else header)
-    body = rows[headed:]
-    if not certain and not _are_nodes(body, 0, 1):
+    while len(names := _headings(rows[0].cells, rows[1:])) != width and is_word(rows[0].cells[0] or "x"):  # a title
+        rows = rows[1:]
+    headed = len(rows) > 1 and (_is_header(names, rows[1:]) if header is None else header)
+    names, body = (names, rows[1:]) if headed else ([""] * width, rows)
+    indexed = len(names) > 2 and not names[0] and all(names[1:]) and all(map(is_whole, _column(body, 0)))
+    weights = [i for i, name in enumerate(names) if re.fullmatch("|".join(_WEIGHTS[:2]), _key(name))]
+    ends = sorted(range(indexed, len(names)), key=weights.__contains__)[:2]
+    narrow = len(names) <= 3 or (indexed and (weights or is_word(body[0].cells[-2] if len(body[0].cells) > 1 else "")))
+    if len(ends) < 2 or not (certain or (narrow and _are_nodes(body, *ends))):
         return None
-    return Columns(body[0].line, width, 0, 1, 2 if width > 2 else None, _are_numbered(body, 0, 1), headed)
+    return names, body, (ends[0], ends[1])
+
+
+def _weight(names: list[str], body: list[Row], ends: tuple[int, int], chosen: str | None) -> int | None:
+    """The column whose heading says that it is a weight, or else the first of numbers after the ends with none."""
+    others = [i for i in range(len(names)) if i not in ends]
+    if chosen is not None:
+        found = [i for i in others if names[i] == chosen] or [i for i in others if str(i + 1) == str(chosen)]
+        if not found and chosen != "none":
+            choices = listed([*(names[i] or i + 1 for i in others), "none"])
+            raise ValueError(f"it has no column {chosen!r}. Give --weight one of: {choices}.")
+        return found[0] if found else None
+    for kind in _WEIGHTS:
+        found = [i for i in others if re.fullmatch(kind, _key(names[i])) and (names[i] or i > min(ends))]
+        if kind != _WEIGHTS[0]:
+            found = [i for i in found if 2 * sum(is_word(cell) or not cell for cell in _column(body, i)) < len(body)]
+        if len(found) > 1 and kind != _WEIGHTS[-1]:
+            raise ValueError(
+                f"any of {listed([names[i] for i in found])} could be the weight. Choose one with --weight."
+            )
+        if found:
+            return found[0]
+    return None
 
 
 def _is_small_matrix(rows: list[Row], width: int) -> bool:
-    """Whether so few rows are a matrix of up to 3 × 3, or a triangle. Ones that could as well be edges are refused."""
-    if [len(row.cells) for row in rows] == list(range(1, len(rows) + 1)):
+    """Whether so few rows are a small matrix, or a triangle. Ones that could as well be edges are refused."""
+    lengths = [len(row.cells) for row in rows]
+    if any(is_rising(lengths[above:]) for above in range(3)):  # past any title and header
         return True
     numeric = [not any(map(is_word, row.cells)) for row in rows]
-    if sum(numeric) != width or not all(numeric[-width:]):
-        return False
+    if sum(numeric) != width or not all(numeric[-width:]) or width > 3:
+        return width > 3 and len(rows) <= width + 1
     values = [tuple(number(cell, ".") or 0.0 for cell in row.cells) for row in rows[-width:]]
     if all(len(row.cells) == width and all(map(is_whole, row.cells[:2])) for row in rows[-width:]) and (
         values != list(zip(*values, strict=True)) or max(max(row[:2]) for row in values) > MAX_ROWS
@@ -111,11 +139,14 @@ def _is_small_matrix(rows: list[Row], width: int) -> bool:
     return True
 
 
-def _is_header(rows: list[Row]) -> bool:
+def _is_header(names: list[str], body: list[Row]) -> bool:
     """Words above a column of numbers, or no headings for the nodes, as pandas writes a stacked table."""
-    first = rows[0].cells
-    above_numbers = any(not any(map(is_word, _column(rows[1:], i))) for i in range(len(first)))
-    return (above_numbers and all(map(is_word, first))) or not any(first[:2])
+    above_numbers = any(not any(map(is_word, _column(body, i))) for i in range(len(names)))
+    return (
+        (above_numbers and all(map(is_word, filter(None, names))))
+        or not any(names[:2])
+        or (not names[0] and counts(_column(body, 0)))
+    )
 
 
 def _are_nodes(rows: list[Row], source: int, target: int) -> bool:
@@ -125,9 +156,24 @@ def _are_nodes(rows: list[Row], source: int, target: int) -> bool:
     return len(named) == 1 and all(is_word(cell) or is_missing(cell) or is_whole(cell) for cell in ends[0] + ends[1])
 
 
-def _are_numbered(rows: list[Row], source: int, target: int) -> bool:
-    ends = _column(rows, source) + _column(rows, target)
-    return 2 * sum(map(is_whole, ends)) > len(ends) and not any(re.match(r"0\d", end) for end in ends)
+def _headings(cells: list[str], body: list[Row]) -> list[str]:
+    """R's write.table gives its row numbers no heading."""
+    numbered = all(len(row.cells) == len(cells) + 1 and row.cells[0].isdecimal() for row in body[:3])
+    return (
+        ["", *cells]
+        if body and numbered and len(set(_column(body, 0))) == len(body) and all(map(is_word, cells)) and len(cells) > 1
+        else cells
+    )
+
+
+def _trimmed(row: Row) -> list[str]:
+    """Cells without empty ones at the end, or a comment's mark."""
+    cells = [cell.strip() for cell in row.cells[row.comment and row.cells[0] in "#%" : _WIDEST]]
+    return cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)]
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
 
 
 def _column(rows: list[Row], index: int) -> list[str]:

@@ -1,76 +1,80 @@
 """Edge lists: two nodes a row, by number or by name, and perhaps a weight."""
 
 import logging
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from eigenspike.arrays import Array
-from eigenspike.files.cells import Row, is_whole, number, numbers
-from eigenspike.files.edge_layout import Columns, edge_cells, is_comment
-from eigenspike.files.labels import as_text, from_cells
+from eigenspike.arrays import Array, Indices
+from eigenspike.files.cells import Cells, not_a_number, numbers
+from eigenspike.files.edge_layout import Columns
+from eigenspike.files.labels import as_text, from_cells, listed
 from eigenspike.files.options import Decimal, Options
-from eigenspike.labelled import Labelled, Labels
+from eigenspike.labelled import Labels, Table
 from eigenspike.limits import require_rows
 
 
-def read_edges(
-    columns: Columns, rows: Iterable[Row], decimal: Decimal, options: Options, frame: Callable[..., Any] | None = None
-) -> Labelled:
-    """A sparse matrix. `frame` reads a regular file quickly; any other goes row by row, which names each fault."""
-    numbered, found = columns.numbered and options.layout != "named-edges", None
-    if frame:
-        with suppress(ValueError, OverflowError, TypeError, KeyError, Warning):
-            found = _in_bulk(frame, columns, numbered)
-    ends, weights = found or _row_by_row(rows, columns, decimal, numbered)
-    nodes, labels = _by_name(ends) if ends.dtype == object else _by_number(ends)
+def read_edges(cells: Cells, columns: Columns, options: Options, attributes: Sequence[str] = ()) -> Table:
+    """A sparse matrix. `attributes` names what NetworkX wrote after each edge, of which only the weight is left."""
+    blocks = cells.blocks(columns.line, () if columns.numbered else (columns.source, columns.target))
+    ends, weights = map(np.concatenate, zip(*(_edges(*block, columns, cells.decimal) for block in blocks), strict=True))
+    nodes, labels = _by_number(ends) if columns.numbered else _by_name(ends)
     n = len(labels) if labels else int(nodes.max()) + 1
     logging.getLogger("eigenspike").info("Found %s edges among %s nodes", f"{len(nodes):,}", f"{n:,}")
-    if labels and not columns.headed and options.header is None and np.count_nonzero(nodes < 2) == 2 and not numbered:
+    if not columns.numbered and not any(columns.names) and options.header is None and np.count_nonzero(nodes < 2) == 2:
         message = "Line %d was read as an edge, though its nodes appear nowhere else. If it is a header, pass --header."
         logging.getLogger("eigenspike").warning(message, columns.line)
     matrix = csr_array((weights, (nodes[:, 0].astype(np.int32), nodes[:, 1].astype(np.int32))), shape=(n, n))
-    return Labelled(matrix if options.symmetrize else _undirected(matrix, labels), labels)
+
+    names = {i: name or f"column {i + 1}" for i, name in enumerate(columns.names) if name or i > columns.source}
+    weight = None if columns.weight is None else names.get(columns.weight, "column 1")
+    left_out = [name for i, name in names.items() if i not in (columns.source, columns.target, columns.weight)]
+    if attributes:
+        weight, left_out = (
+            weight and "weight" * ("weight" in attributes),
+            [name for name in attributes if name != "weight"],
+        )
+    notes = [f"The edges' weights are from {weight}." if weight else "Each edge has weight 1."]
+    notes += [f"Left out: {listed(left_out)}."] if left_out else []
+    matrix = matrix if options.symmetrize else _undirected(matrix, labels)
+    return Table(matrix, labels, labels, tuple(left_out), notes=tuple(notes))
 
 
-def _in_bulk(frame: Callable[..., Any], columns: Columns, numbered: bool) -> tuple[Any, Array] | None:
-    ends = [columns.source, columns.target]
-    dtypes = dict.fromkeys(range(columns.width), object) | dict.fromkeys(ends, np.int64 if numbered else object)
-    table = frame(columns.line, dtypes | ({} if columns.weight is None else {columns.weight: float}))
-    nodes = table[ends].to_numpy()
-    weights = np.ones(len(table)) if columns.weight is None else table[columns.weight].to_numpy()
-    whole = nodes.dtype == np.int64 and nodes.min() >= 0 if numbered else (nodes != "").all()
-    return (nodes, weights) if table.shape[1] == columns.width and whole and np.isfinite(weights).all() else None
-
-
-def _row_by_row(rows: Iterable[Row], columns: Columns, decimal: Decimal, numbered: bool) -> tuple[Any, Array]:
-    needed = max(columns.source, columns.target, columns.weight or 0) + 1
-    ends: list[Any] = []
-    weights = []
-    for line, raw, _ in rows:
-        if line < columns.line or not (cells := edge_cells(raw)) or is_comment(cells):
-            continue
-        if not needed <= len(cells) <= columns.width or not (cells[columns.source] and cells[columns.target]):
-            count = sum(map(bool, cells))
-            raise ValueError(f"line {line} is ragged: it has {count} cells where an edge has {columns.width}.")
-        pair = cells[columns.source], cells[columns.target]
-        if numbered and not (is_whole(pair[0]) and is_whole(pair[1])):
+def _edges(frame: pd.DataFrame, lengths: Indices, columns: Columns, decimal: Decimal) -> tuple[Any, Array]:
+    """The ends and weights in a block of rows. The first fault is named with its line."""
+    width, pair = len(columns.names), [columns.source, columns.target]
+    frame = frame.reindex(columns=range(max(width, frame.shape[1])))
+    filled = frame.notna().to_numpy() & (
+        frame.to_numpy() != "" if (frame.dtypes == "O").any() or not columns.numbered else True
+    )
+    if not (used := filled.any(axis=1)).all():
+        frame, lengths, filled = frame[used], lengths[used], filled[used]
+    ragged = ~filled[:, pair].all(axis=1) | filled[:, width:].any(axis=1) | (lengths <= (columns.weight or 0))
+    if ragged.any():
+        count = filled[ragged][0].sum()
+        raise ValueError(f"line {frame.index[ragged][0]} is ragged: it has {count} cells where an edge has {width}.")
+    if columns.numbered:
+        ends = np.column_stack([numbers(frame[j], decimal)[0] for j in pair])
+        if (odd := ~((ends >= 0) & (np.floor(ends) == ends) & (ends < np.inf)).all(axis=1)).any():
+            first, second = (str(frame[j][odd].iloc[0]).removesuffix(".0")[:60] for j in pair)
             raise ValueError(
-                f"line {line} joins {pair[0][:60]!r} and {pair[1][:60]!r}, where the other nodes are whole numbers. "
+                f"line {frame.index[odd][0]} joins {first!r} and {second!r}, where the other nodes are whole numbers. "
                 "Correct it, or pass --layout named-edges."
             )
-        ends += [number(end, ".") for end in pair] if numbered else pair
-        weight = (
-            1.0 if columns.weight is None else numbers([cells[columns.weight]], decimal, line, columns.weight + 1)[0]
-        )
-        if not np.isfinite(weight):
-            raise ValueError(f"the weight in line {line} is missing or infinite. Correct it, or remove the edge.")
-        weights.append(weight)
-    return np.array(ends, dtype=float if numbered else object).reshape(-1, 2), np.array(weights)
+    else:
+        ends = frame[pair].to_numpy(dtype=object)
+    if columns.weight is None:
+        return ends, np.ones(len(ends))
+    weights, words = numbers(frame[columns.weight], decimal)
+    if len(words):
+        raise not_a_number(words.index[0], columns.weight, words.iloc[0])
+    if not np.isfinite(weights).all():
+        line = frame.index[~np.isfinite(weights)][0]
+        raise ValueError(f"the weight in line {line} is missing or infinite. Correct it, or remove the edge.")
+    return ends, weights
 
 
 def _by_name(ends: Any) -> tuple[Any, Labels]:

@@ -1,59 +1,90 @@
 """Excel workbooks."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from datetime import datetime, time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from eigenspike.files import edges, tables
-from eigenspike.files.cells import HEAD, Row, decimal_mark, is_missing, is_word
+from eigenspike.files.cells import HEAD, Block, Cells, Row, decimal_mark, is_missing, is_word
 from eigenspike.files.edge_layout import find_columns
 from eigenspike.files.options import Options
-from eigenspike.files.sources import choose, require_unzipped
-from eigenspike.labelled import Labelled
+from eigenspike.files.sources import choose, optional, require_unzipped
+from eigenspike.labelled import Table
+from eigenspike.limits import require_memory
 
 
-def read_xlsx(path: Path, options: Options) -> Labelled:
-    try:
-        from openpyxl import load_workbook
-    except ImportError as error:
-        raise ValueError("workbooks need openpyxl. Run pip install 'eigenspike[xlsx]', or save it as CSV.") from error
-
+def read_xlsx(path: Path, options: Options) -> Table:
+    load = partial(optional("openpyxl", "xlsx").load_workbook, read_only=True)
     require_unzipped(path)
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # of styles and charts that it skips
-        book = load_workbook(file, read_only=True, data_only=True)
-        with closing(book):
+        with closing(load(file)) as book:
             heads = {sheet.title: list(islice(_rows(sheet), HEAD)) for sheet in book.worksheets}
             numeric = [title for title, head in heads.items() if _has_numbers(head)]
             filled = [title for title, head in heads.items() if head]
             title = choose(filled if options.key else numeric or filled, options.key, "sheet")
-            head, rows = heads[title], _rows(book[title])
-            decimal = options.decimal or decimal_mark(head)
-            if columns := find_columns(head, options):
-                return edges.read_edges(columns, rows, decimal, options)
-            return tables.read_table(head, islice(rows, HEAD, None), decimal, options, sheet=True)
+            rows = dict(_rows(book[title]))
+        if any(cell.data_type == "f" for row in rows.values() for cell in row):
+            with closing(load(file, data_only=True)) as book:
+                rows = _calculated(rows, book[title])
+    values = {line: kept for line, row in rows.items() if (kept := _values(row))}
+    head = [Row(line, list(map(str, row))) for line, row in islice(values.items(), HEAD)]
+    typed = [Row(row.line, [cell if isinstance(cell, str) else "" for cell in values[row.line]]) for row in head]
+    cells = Cells(head, options.decimal or decimal_mark(typed), partial(_blocks, values), sheet=True)
+    columns = find_columns(head, options)
+    return edges.read_edges(cells, columns, options) if columns else tables.read_cells(cells, options)
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
-    """The rows that hold something, each up to its last value."""
+def _rows(sheet: Any) -> Iterator[tuple[int, Any]]:
+    """The rows that hold something, with their numbers."""
     sheet.reset_dimensions()  # the size that a sheet claims is often wrong
-    for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-        cells = list(map(_text, values))
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(line, cells)
+    return ((line, row) for line, row in enumerate(sheet.rows, start=1) if any(cell.value is not None for cell in row))
 
 
-def _text(value: object) -> str:
-    if isinstance(value, datetime) and value.time() == time():
-        value = value.date()
-    return "" if value is None else str(value)
+def _calculated(rows: dict[int, Any], sheet: Any) -> dict[int, Any]:
+    """The rows with their formulas' stored values. A library that writes a formula stores none, or else always 0."""
+    sheet.reset_dimensions()
+    stored = {line: row for line, row in enumerate(sheet.rows, start=1) if line in rows}
+    results = [
+        new for line, row in rows.items() for old, new in zip(row, stored[line], strict=True) if old.data_type == "f"
+    ]
+    blank = [cell for cell in results if cell.value is None and cell.data_type == "n"]  # empty text is a value
+    if blank or (len(results) > 1 and all(cell.value == 0 for cell in results)):
+        raise ValueError(
+            f"the formula in cell {(blank or results)[0].coordinate} of {sheet.title!r} has not been calculated. "
+            "Open the workbook in a spreadsheet, recalculate and save it, or replace its formulas by their values."
+        )
+    return stored
 
 
-def _has_numbers(head: list[Row]) -> bool:
-    """Whether a sheet is data and not notes: two of its rows have a number beyond their first cell."""
-    return sum(any(not is_word(cell) and not is_missing(cell) for cell in row.cells[1:]) for row in head) >= 2
+def _values(row: Any) -> list[Any]:
+    """Numbers and text, up to the row's last value."""
+    values = [cell.value for cell in row]
+    values = [value.date() if isinstance(value, datetime) and value.time() == time() else value for value in values]
+    values = ["" if value is None else value if isinstance(value, int | float) else str(value) for value in values]
+    return values[: max((i + 1 for i, value in enumerate(values) if value != ""), default=0)]
+
+
+def _blocks(values: dict[int, list[Any]], start: int, texts: Collection[int]) -> Iterator[Block]:
+    if rows := {line: row for line, row in values.items() if line >= start}:
+        lengths = np.array(list(map(len, rows.values())))
+        require_memory(32.0 * len(rows) * lengths.max(), "its sheet", "Remove any stray cell far from the table.")
+        padded = [row + [""] * (lengths.max() - len(row)) for row in rows.values()]
+        frame = pd.DataFrame(padded, list(rows), dtype=object)
+        yield frame.astype({j: str for j in texts if j in frame}).infer_objects(), lengths
+
+
+def _has_numbers(head: list[tuple[int, Any]]) -> bool:
+    """Whether a sheet is data and not notes: two of its rows have a number or a formula beyond their first cell."""
+
+    def counts(cell: Any) -> bool:
+        return cell.data_type == "f" or not (is_word(str(cell.value)) or is_missing(str(cell.value)))
+
+    return sum(any(map(counts, row[1:])) for _, row in head) >= 2

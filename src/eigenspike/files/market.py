@@ -8,14 +8,14 @@ from scipy.io import mminfo, mmread
 
 from eigenspike.files.options import Options
 from eigenspike.files.sources import SMALLER, open_file, require_shape
-from eigenspike.labelled import Labelled
+from eigenspike.labelled import Table
 from eigenspike.limits import require_memory
 
 _COMMENTS = re.compile(rb"(?:\s*%[^\n]*\n)*+")
 _NUMERIC = b"0123456789+-.eE \t\r\n" + b"nanNaNinfInf"
 
 
-def read_mtx(path: Path, options: Options) -> Labelled:
+def read_mtx(path: Path, options: Options) -> Table:
     rows, columns, entries, storage, _, _ = mminfo(path)
     require_shape((rows, columns))
     size = 8 * rows * columns if storage == "array" else 16 * entries
@@ -23,7 +23,7 @@ def read_mtx(path: Path, options: Options) -> Labelled:
     with open_file(path, "rb") as file:
         text = file.read()
     _require_numbers(text)
-    return Labelled(mmread(BytesIO(text if text.endswith(b"\n") else text + b"\n"), spmatrix=False))
+    return Table(mmread(BytesIO(text if text.endswith(b"\n") else text + b"\n"), spmatrix=False))
 
 
 def _require_numbers(text: bytes) -> None:

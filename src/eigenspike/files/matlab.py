@@ -18,12 +18,12 @@ import numpy as np
 from eigenspike.files.numpy_files import read_npz
 from eigenspike.files.options import Options
 from eigenspike.files.sources import choose, require_shape
-from eigenspike.labelled import Labelled
+from eigenspike.labelled import Table
 
 _REFUSED = 65  # the script's exit code when its output is a message for the user
 
 
-def read_mat(path: Path, options: Options) -> Labelled:
+def read_mat(path: Path, options: Options) -> Table:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "PYTHONIOENCODING": "utf-8"}
     with TemporaryDirectory() as folder:
         converted = Path(folder, "matrix.npz")

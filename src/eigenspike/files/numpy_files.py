@@ -10,11 +10,11 @@ from numpy.lib import format as npy
 from eigenspike.files.labels import require_distinct
 from eigenspike.files.options import Options
 from eigenspike.files.sources import SMALLER, choose, open_file, require_shape, require_unzipped
-from eigenspike.labelled import Labelled
+from eigenspike.labelled import Table
 from eigenspike.limits import require_memory
 
 
-def read_npy(path: Path, options: Options) -> Labelled:
+def read_npy(path: Path, options: Options) -> Table:
     """Map the array, so that one larger than memory is read as it is used."""
     with open_file(path, "rb") as file:
         shape, dtype = _header(file)
@@ -25,13 +25,13 @@ def read_npy(path: Path, options: Options) -> Labelled:
         if path.suffix.lower() == ".gz":
             require_memory(size, f"an array of shape {shape}", "Unzip it, so that it can be read from disk as needed.")
             file.seek(0)
-            return Labelled(npy.read_array(file))
+            return Table(npy.read_array(file))
         if (held := path.stat().st_size - file.tell()) < size:
             raise ValueError(f"it is cut short: shape {shape} takes {size:,.0f} bytes, and it has {held:,}.")
-    return Labelled(np.load(path, mmap_mode="r"))
+    return Table(np.load(path, mmap_mode="r"))
 
 
-def read_npz(path: Path, options: Options) -> Labelled:
+def read_npz(path: Path, options: Options) -> Table:
     """A sparse matrix, or one two-dimensional array, named by an array `labels` if there is one."""
     with zipfile.ZipFile(path) as archive:
         headers = {}
@@ -44,14 +44,16 @@ def read_npz(path: Path, options: Options) -> Labelled:
         from scipy.sparse import load_npz
 
         require_unzipped(path)
-        return Labelled(load_npz(path))
-    key = choose([name for name, (shape, _) in headers.items() if len(shape) == 2], options.key, "array")
+        return Table(load_npz(path))
+    matrices = [name for name, (shape, _) in headers.items() if len(shape) == 2]
+    key = choose(matrices or [name for name in headers if name != "labels"], options.key, "array")
     shape, dtype = headers[key]
     require_memory(np.prod(shape, dtype=float) * dtype.itemsize, f"its array of shape {shape}", SMALLER)
     with np.load(path) as arrays:
-        variables = shape[options.samples == "rows"]
-        named = "labels" in headers and headers["labels"][0] == (variables,) and headers["labels"][1].kind == "U"
-        return Labelled(arrays[key], require_distinct(arrays["labels"].tolist(), "positions") if named else None)
+        variables = shape[1:] if options.samples == "rows" else shape[:1]
+        named = "labels" in headers and headers["labels"][0] == variables and headers["labels"][1].kind == "U"
+        labels = require_distinct(arrays["labels"].tolist(), "positions") if named else None
+        return Table(arrays[key], columns=labels) if options.samples == "rows" else Table(arrays[key], labels)
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:

@@ -25,6 +25,10 @@ class Options:
         What a text file or sheet holds. With named-edges, node numbers are names and not positions.
     header
         Whether the first row holds names. By default its contents decide.
+    weight
+        The heading or number of the column that holds an edge list's weights, or none. By default the headings decide.
+    diagonal
+        Whether a bare triangle holds its diagonal.
     decimal
         The decimal mark. By default the first rows decide.
     encoding
@@ -36,6 +40,8 @@ class Options:
     key: str | None = None
     layout: Layout = "auto"
     header: bool | None = None
+    weight: str | None = None
+    diagonal: bool | None = None
     decimal: Decimal | None = None
     encoding: str = "utf-8-sig"
 

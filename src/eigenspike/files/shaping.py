@@ -1,65 +1,106 @@
 """From the array in a file to a symmetric matrix: the array itself, its two triangles joined, or its correlation."""
 
 import logging
+from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.files.labels import as_text
+from eigenspike.files.labels import counts, listed
 from eigenspike.files.options import Samples, Symmetrize
 from eigenspike.files.sources import require_shape
-from eigenspike.labelled import Labelled
+from eigenspike.files.triangles import side
+from eigenspike.genotypes import Genotypes
+from eigenspike.labelled import Labelled, Labels, Table
 from eigenspike.limits import require_memory
 from eigenspike.linalg.stored import Triangle
 
 
-def square(found: Labelled, symmetrize: Symmetrize | None) -> Labelled:
+def square(found: Table, symmetrize: Symmetrize | None) -> Labelled:
     """A square matrix. A triangle left blank is filled from the other; any other asymmetry needs `symmetrize`."""
     if isinstance(found.values, Triangle):
-        return found
+        return Labelled(found.values, found.rows, found.notes)
+    _refuse_condensed(found.values.shape)
     values = _checked(found.values)
     if values.shape[0] != values.shape[1]:
         raise ValueError(
             f"it has {values.shape[0]:,} rows and {values.shape[1]:,} columns of numbers, so it is not square. "
-            "If it is a table of observations, pass --samples rows or --samples columns to denoise its correlation. "
-            "If it lists edges, pass --layout edges."
+            "If it is a table of observations, give it to eigenspike pca, or pass --samples rows or --samples columns "
+            "to denoise its correlation. If it lists edges, pass --layout edges."
         )
+    values, labels = _aligned(values, found.rows, found.columns)
     how = symmetrize or _only_triangle(values)
-    return Labelled(_joined(values, how) if how else values, found.labels)
+    return Labelled(_joined(values, how) if how else values, labels, found.notes)
 
 
-def correlation(found: Labelled, samples: Samples) -> Labelled:
+def oriented(found: Table, samples: Samples) -> Table:
+    """A table with its samples in rows."""
+    if isinstance(found.values, Triangle):
+        raise ValueError("it is a relationship matrix, not a table of observations. Denoise it, with no --samples.")
+    values = _checked(found.values)
+    if samples == "rows":
+        return replace(found, values=values)
+    values = values.T if isinstance(values, np.ndarray) else values.T.tocsr()
+    return replace(found, values=values, rows=found.columns, columns=found.rows)
+
+
+def correlation(found: Table) -> Labelled:
     """The correlation of a table's variables, each pair over the samples that have both.
 
     A variable that never varies has no correlation, and is left out.
     """
-    if isinstance(found.values, Triangle):
-        raise ValueError("it is a relationship matrix, not a table of observations. Leave out --samples.")
-    table = _checked(found.values)
-    count, n = table.shape if samples == "rows" else table.shape[::-1]
-    size = 8.0 * (3 * count * n + 2 * n * n)
-    require_memory(size, f"the correlation of {n:,} variables", f"Check that the samples are its {samples}.")
-    table = np.array(table if isinstance(table, np.ndarray) else table.toarray(), dtype=float)
+    count, n = found.values.shape
+    remedy = "Check that --samples says where the samples are."
+    require_memory(8.0 * (4 * count * n + 2 * n * n), f"the correlation of {n:,} variables", remedy)
+    table = np.array(found.values if isinstance(found.values, np.ndarray) else found.values.toarray(), dtype=float)
     if np.isinf(table).any():
-        row, column = np.argwhere(np.isinf(table))[0] + 1
-        raise ValueError(f"row {row}, column {column} of its numbers is infinite. Write NA if it is missing.")
-    table = table if samples == "rows" else table.T
+        sample, variable = np.argwhere(np.isinf(table))[0] + 1
+        raise ValueError(f"sample {sample} of variable {variable} is infinite. Write NA if it is missing.")
     low, high = np.fmin.reduce(table), np.fmax.reduce(table)
-    varies, labels = low < high, found.labels
+    varies = low < high
     if count < 3 or not varies.any():
-        raise ValueError(f"a correlation needs three samples that differ. Check that the samples are its {samples}.")
+        raise ValueError(f"a correlation needs three samples that differ. {remedy}")
     if not varies.all():
-        names = labels or range(n)
-        labels = tuple(names[i] for i in np.flatnonzero(varies))
-        left_out = ", ".join(as_text(names[i]) for i in np.flatnonzero(~varies)[:10])
-        logging.getLogger("eigenspike").warning("Leaving out %d that never vary: %s", n - len(labels), left_out)
-        table = table[:, varies]
+        names, table = found.columns or range(n), table[:, varies]
+        note = f"Left out, as never varying: {listed([names[i] for i in np.flatnonzero(~varies)])}."
+        logging.getLogger("eigenspike").warning("%s", note)
+        alleles = None if found.alleles is None else found.alleles[varies]
+        columns = tuple(names[i] for i in np.flatnonzero(varies))
+        found = replace(found, values=table.copy(), columns=columns, alleles=alleles, notes=(*found.notes, note))
+    elif isinstance(found.values, Genotypes):
+        found = replace(found, values=table.copy())
     table /= np.maximum(-low, high)[varies]  # so that squares neither overflow nor vanish
     table -= np.nanmean(table, axis=0)
     matrix = _pairwise(table) if np.isnan(table).any() else _complete(table)
     np.fill_diagonal(matrix, 1.0)
-    return Labelled(np.clip(matrix, -1.0, 1.0, out=matrix), labels)
+    return Labelled(np.clip(matrix, -1.0, 1.0, out=matrix), found.columns, found.notes, found)
+
+
+def _aligned(values: Any, rows: Labels | None, columns: Labels | None) -> tuple[Any, Labels | None]:
+    """Put the columns in the rows' order. Where names differ, as R's X1 or V1 do from 1, position decides."""
+    if not rows or not columns or rows == columns:
+        return values, rows or columns
+    place = {label: index for index, label in enumerate(columns)}
+    if place.keys() == set(rows):
+        return values[:, [place[label] for label in rows]], rows
+    if counts(rows):
+        return values, rows if counts(columns) else columns
+    if moved := [label for index, label in enumerate(rows) if place.get(label, index) != index]:
+        odd = next(label for label in rows if label not in place)
+        raise ValueError(f"row {odd!r} has no column of that name, and {moved[0]!r} is out of order. Make them agree.")
+    return values, rows
+
+
+def _refuse_condensed(shape: tuple[int, ...]) -> None:
+    count = prod(shape)
+    if count > 1 and count in shape and (n := side(count)) * (n + 1) == 2 * count:
+        raise ValueError(
+            f"it holds a single run of {count:,} numbers, as the condensed distances among {n + 1:,} items would be. "
+            "If so, make them a matrix first, with scipy.spatial.distance.squareform, R's as.matrix or MATLAB's "
+            "squareform."
+        )
 
 
 def _complete(centred: Array) -> Array:
@@ -87,7 +128,7 @@ def _checked(values: Any) -> Any:
     if values.dtype.kind not in "biuf":
         raise ValueError(f"it holds {values.dtype} values, not real numbers.")
     require_shape(values.shape)
-    if isinstance(values, np.ndarray):
+    if isinstance(values, np.ndarray | Genotypes):
         return values
     from scipy.sparse import csr_array
 

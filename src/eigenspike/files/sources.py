@@ -4,6 +4,7 @@ import gzip
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,21 +23,29 @@ def open_file(path: Path, mode: str, **options: Any) -> IO[Any]:
     return opener(path, mode, **options)  # type: ignore[no-any-return]
 
 
+def optional(module: str, extra: str) -> Any:
+    """A library that only some formats need."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ValueError(f"this format needs {module}. Run pip install 'eigenspike[{extra}]'.") from error
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Put the file's name on any failure. Libraries raise errors of every type on a damaged file."""
     if not path.exists():
         raise FileNotFoundError(f"Cannot read {path}: there is no such file.")
-    if not path.is_file():
-        raise ValueError(f"Cannot read {path}: it is a folder, a pipe or a device. Give a file.")
-    if not path.stat().st_size:
+    if not path.is_file() and not path.is_dir():
+        raise ValueError(f"Cannot read {path}: it is a pipe or a device. Give a file.")
+    if path.is_file() and not path.stat().st_size:
         raise ValueError(f"Cannot read {path}: it is empty.")
     try:
         yield
     except UnicodeError as error:
         raise ValueError(
             f"Cannot read {path}: it is not text in the expected encoding. Save it as UTF-8, or pass --encoding, "
-            "such as cp1252 or utf-16. The binary formats read are .npy, .npz, .mat, .xlsx, .grm.bin and .rel.bin."
+            "such as cp1252 or utf-16. A binary file is known by the end of its name, such as .npy, .xlsx or .parquet."
         ) from error
     except MemoryError as error:
         raise ValueError(f"Cannot read {path}: it claims more than fits in memory. {SMALLER}") from error
