@@ -37,9 +37,13 @@ def noise_eigenvalues(law, n, rng):
 
 
 def spiked(law, n, strengths, rng):
-    """Y and X in the noise's eigenbasis, where a spectral method cannot tell them from a rotated pair."""
+    """Y and X, with the noise's eigenvectors drawn uniformly."""
     planted = signal(n, strengths, rng)
-    return np.diag(noise_eigenvalues(law, n, rng)) + planted, planted
+    if law == "gaussian":
+        return goe(n, rng) + planted, planted
+    basis = frame(n, n, rng)
+    noise = (basis * noise_eigenvalues(law, n, rng)) @ basis.T
+    return (noise + noise.T) / 2 + planted, planted
 
 
 def sample_covariance(n, samples, strengths, rng):

@@ -11,10 +11,11 @@ from eigenspike.atomic import atomic_path
 from eigenspike.denoising import cleaning, validation
 from eigenspike.denoising.missing import Gappy
 from eigenspike.denoising.pipeline import denoise_matrix
-from eigenspike.denoising.records import Denoised, Kind, Labelled, Labels, Settings
-from eigenspike.denoising.verdict import ADVICE
+from eigenspike.denoising.records import Denoised, Kind, Settings
+from eigenspike.denoising.verdict import ADVICE, Verdict
 from eigenspike.display import summary
 from eigenspike.files import saved
+from eigenspike.labelled import Labelled, Labels
 from eigenspike.linalg.checks import survey_checked
 from eigenspike.linalg.matrices import as_stored, labels_of
 from eigenspike.linalg.operator import LowRank
@@ -35,6 +36,9 @@ def denoise(
     refine: bool = True,
     false_alarm: float = 0.01,
     rng: Seed = 0,
+    *,
+    n_samples: float | None = None,
+    noise_level: float | None = None,
 ) -> "Fit":
     """Find the low-rank signal in a noisy symmetric matrix.
 
@@ -46,9 +50,11 @@ def denoise(
         refine: Whether to learn the components' priors and the law of the noise's entries, where that helps.
         false_alarm: The accepted chance of finding a component in pure noise.
         rng: The seed of the random start vectors and samples.
+        n_samples: How many independent samples are behind a covariance, if you know.
+        noise_level: The standard deviation of an entry's additive noise, if you know.
     """
     stored, labels = _unpack(matrix)
-    record = denoise_matrix(stored, labels, Settings(kind, rank, false_alarm, rng, refine))
+    record = denoise_matrix(stored, labels, Settings(kind, rank, false_alarm, rng, refine, n_samples, noise_level))
     return Fit(record, stored, matrix.index if _is_frame(matrix) else None)
 
 
@@ -97,12 +103,17 @@ class Fit:
         return self.record.components.p_values.copy()
 
     @property
+    def support(self) -> Array:
+        """How many rows each component rests on: 1/Σv⁴. A dense one with Gaussian entries has a third of them."""
+        return self.record.components.support
+
+    @property
     def relative_error(self) -> float:
         """The expected ‖X − X̂‖²/‖X‖² over the components found. It is not the error of the whole matrix."""
         return self.record.relative_error
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         """Either "clear", or a word for why the model does not describe this matrix."""
         return self.record.verdict
 
@@ -145,8 +156,12 @@ class Fit:
         return self._square(LowRank(self.record.components.vectors, self.weights).to_dense())
 
     def embedding(self) -> Any:
-        """n × rank, ready for clustering: each component times √|weight|."""
-        return self._by_component(self.record.components.vectors * np.sqrt(np.abs(self.weights)))
+        """n × rank, ready for clustering: each component times √|weight|.
+
+        A component that was asked for but lies in the noise has no weight. It is as long as the weakest that has, or
+        as one at the threshold if that is shorter.
+        """
+        return self._by_component(self.record.components.vectors * np.sqrt(self.record.lengths))
 
     def cleaned(self, matrix: Any = None) -> Any:
         """The best estimate of the whole matrix. A loaded fit needs the matrix again."""

@@ -4,8 +4,6 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from eigenspike.denoising import records
-
 Labels: TypeAlias = tuple[Hashable, ...]
 
 
@@ -22,7 +20,7 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled(records.Labelled):
+class Labelled:
     """A matrix with a name for each row, or without.
 
     Attributes
@@ -37,5 +35,7 @@ class Labelled(records.Labelled):
         If the matrix is a correlation, the table that it came from, with a column for each row of the matrix.
     """
 
+    values: Any
+    labels: Labels | None = None
     notes: tuple[str, ...] = ()
     table: Table | None = None

@@ -6,9 +6,10 @@ from spiked import error, frame, goe, noise_eigenvalues, oracle_error, sample_co
 
 import eigenspike as es
 from eigenspike.denoising import spectral
-from eigenspike.denoising.outliers import Question, Rounding
+from eigenspike.denoising.noise import Additive
+from eigenspike.denoising.outliers import HypothesisTest
 from eigenspike.denoising.records import Settings
-from eigenspike.denoising.spectrum import Spectrum
+from eigenspike.denoising.spectrum import Rounding, Spectrum
 from eigenspike.linalg import stored
 
 LAWS = ["gaussian", "uniform", "marchenko-pastur", "two-point"]
@@ -28,11 +29,10 @@ def route(request, monkeypatch):
 
 
 def alarms(law, n, false_alarm, draws):
-    rng, question = np.random.default_rng(n), Question(Settings("additive", None, false_alarm), Rounding(1e-14, 1e-14))
+    rng = np.random.default_rng(n)
+    test = HypothesisTest(Additive(), Settings(false_alarm=false_alarm), Rounding(1e-14, 1e-14))
     spectra = (np.sort(noise_eigenvalues(law, n, rng)) for _ in range(draws))
-    return np.mean(
-        [len(question.outliers(Spectrum(x, np.ones(n), np.ones(n, bool), None)).signal) > 0 for x in spectra]
-    )
+    return np.mean([len(test.outliers(Spectrum(x, np.ones(n), np.ones(n, bool), None)).signal) > 0 for x in spectra])
 
 
 @pytest.mark.parametrize("law", LAWS)

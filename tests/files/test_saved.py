@@ -58,7 +58,7 @@ def test_labels_keep_their_values_and_types(tmp_path, labels):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda contents, arrays: contents.update(version=2), "version 2.*Upgrade"),
+        (lambda contents, arrays: contents.update(version=99), "version 99.*Upgrade"),
         (lambda contents, arrays: contents["fit"].update(verdict="fine"), "damaged"),
         (lambda contents, arrays: contents["fit"].update(relative_error="low"), "damaged"),
         (lambda contents, arrays: contents["fit"].update(labels=["one"]), "damaged"),

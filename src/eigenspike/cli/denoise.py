@@ -12,8 +12,8 @@ from eigenspike.files import read
 from eigenspike.files.options import Options
 
 if TYPE_CHECKING:
-    from eigenspike.denoising.records import Labelled
     from eigenspike.fit import Fit
+    from eigenspike.labelled import Labelled
 
 _FITTING, _READING, _WRITING = (Group.create_ordered(name) for name in ("Fitting", "Reading", "Writing"))
 
@@ -28,6 +28,8 @@ def denoise(
     rank: Annotated[int | None, Parameter(group=_FITTING)] = None,
     refine: Annotated[bool, Parameter(group=_FITTING)] = True,
     false_alarm: Annotated[float, Parameter(group=_FITTING)] = 0.01,
+    n_samples: Annotated[float | None, Parameter(group=_FITTING)] = None,
+    noise_level: Annotated[float | None, Parameter(group=_FITTING)] = None,
     seed: Annotated[int, Parameter(group=_FITTING)] = 0,
     replicate: Annotated[Path | None, Parameter(group=_FITTING)] = None,
     replicate_key: Annotated[str | None, Parameter(group=_FITTING)] = None,
@@ -52,6 +54,10 @@ def denoise(
         Learn each component's prior and use it, where that helps.
     false_alarm
         The chance of finding a component in pure noise.
+    n_samples
+        How many independent samples are behind a covariance. By default it is estimated.
+    noise_level
+        The standard deviation of an entry's additive noise. By default it is estimated.
     seed
         Seeds every random choice.
     replicate
@@ -61,7 +67,8 @@ def denoise(
     """
     from eigenspike import fit as fitting
     from eigenspike.cli import example as planted
-    from eigenspike.denoising.records import Labelled
+    from eigenspike.labelled import Labelled
+    from eigenspike.linalg.errors import NotSymmetricError
 
     if example == (file is not None):
         raise ValueError("Give one FILE to denoise, or --example to try a generated matrix.")
@@ -75,11 +82,11 @@ def denoise(
         copy = _replicate(replicate or (file if replicate_key else None), replicate_key, options)
         outputs.check_size(matrix)
         try:
-            fit = fitting.denoise(matrix, kind=kind, rank=rank, refine=refine, false_alarm=false_alarm, rng=seed)
-        except ValueError as error:
-            if "not symmetric" in str(error):
-                raise ValueError(f"{file}: {error}\n{_ASYMMETRY_OPTIONS}") from error
-            raise
+            fit = fitting.denoise(
+                matrix, kind, rank, refine, false_alarm, seed, n_samples=n_samples, noise_level=noise_level
+            )
+        except NotSymmetricError as error:
+            raise ValueError(f"{file}: {error}\n{_ASYMMETRY_OPTIONS}") from error
         outputs.write(fit, file)
         if copy:
             extras["replicate_error"] = fit.validate(copy)
@@ -115,6 +122,7 @@ def _attributes(fit: "Fit") -> dict[str, Any]:
         "weights",
         "overlaps",
         "p_values",
+        "support",
         "refined",
     )
     return {

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from eigenspike.atomic import atomic_path
 
 if TYPE_CHECKING:
-    from eigenspike.denoising.records import Labelled
     from eigenspike.fit import Fit
+    from eigenspike.labelled import Labelled
 
 
 @dataclass(frozen=True, kw_only=True)

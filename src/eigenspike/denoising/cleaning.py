@@ -5,7 +5,8 @@ import numpy as np
 from eigenspike.arrays import Array, Mask
 from eigenspike.denoising.count_cleaning import cleaned_counts
 from eigenspike.denoising.missing import Gappy
-from eigenspike.denoising.noise_level import removable, sampling_ratio, spectral_noise, typical_square
+from eigenspike.denoising.noise_level import removable, sampling_ratio, spectral_noise
+from eigenspike.denoising.rank import typical_square
 from eigenspike.denoising.records import Denoised
 from eigenspike.linalg.checks import probe
 from eigenspike.linalg.operator import LowRank
@@ -45,7 +46,7 @@ def cleaned(record: Denoised, gappy: Gappy) -> Array:
         whole[inside] = clean
         clean = whole
     clean = (clean + clean.T) / 2  # The input may be asymmetric in its last digit.
-    return _positive_definite(clean) if record.kind == "covariance" else clean
+    return _positive_definite(clean) if record.kind == "covariance" and gappy.values.diagonal().any() else clean
 
 
 def _measurements(record: Denoised, matrix: Gappy, signal: Array) -> Array:

@@ -6,10 +6,9 @@ Each estimate here is an upper bound on the noise that is exact when the bulk is
 import numpy as np
 
 from eigenspike.arrays import Array
+from eigenspike.denoising.rank import typical_square
 from eigenspike.denoising.records import Bulk
 
-# The median magnitude of a standard Gaussian.
-_MEDIAN_MAGNITUDE = 0.6744897501960817
 _LARGEST_INVERSE = 1000
 # With this many rows, half of the apparent noise is removed. benchmarks/real_data.py shows the harm that is left.
 _HALF_TRUSTED, _HALF_TRUSTED_COVARIANCE = 25, 60
@@ -43,11 +42,6 @@ def spectral_noise(bulk: Bulk, multiplicative: bool) -> float:
     else:
         bounds = (1 / hilbert - points).imag / -hilbert.imag
     return max(float(bounds.min(initial=bulk.variance)), 0.0)
-
-
-def typical_square(entries: Array) -> float:
-    """The variance of Gaussian entries with the same median magnitude; a minority of real ones does not move it."""
-    return float(np.median(np.abs(entries)) / _MEDIAN_MAGNITUDE) ** 2 if len(entries) else 0.0
 
 
 def sampling_ratio(covariance: Array) -> float:

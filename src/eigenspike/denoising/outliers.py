@@ -1,4 +1,4 @@
-"""Which eigenvalues are signal: the kind of noise, the ties that are no part of its edge, and the test at each end."""
+"""Which eigenvalues are outliers: the ties that are no part of the noise's edge, and the test at each end."""
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -7,16 +7,14 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.denoising import rank
-from eigenspike.denoising.records import Kind, Settings
-from eigenspike.denoising.spectrum import Spectrum
+from eigenspike.denoising.noise.base import NoiseModel, fitted_edge_test
+from eigenspike.denoising.records import Settings
+from eigenspike.denoising.spectrum import Rounding, Spectrum
+from eigenspike.denoising.verdict import Verdict
 
-# Fewer non-zero eigenvalues than this are taken for an exact low rank, not for the noise of a few samples.
-_FEWEST_SAMPLES = 12
 # Heights from a quadrature's outline err by about a tenth. One must pass by twice that.
 _SLACK = 0.2
 _DEEPEST = 4000
-# Half of a semicircle lies within this share of its radius.
-_SEMICIRCLE_QUARTILE = 0.404
 
 
 class Doubt(IntEnum):
@@ -27,20 +25,11 @@ class Doubt(IntEnum):
     STRONG = 2  # one has converged, and would pass if the bulk's eigenvalues were known to repel
 
 
-@dataclass(frozen=True)
-class Rounding:
-    """How far rounding can move an eigenvalue."""
-
-    relative: float  # from each entry's own precision; it is uneven, so no outlier is accepted within it
-    total: float  # with that of a fixed number of decimals, which is ordinary noise but can hide a zero
-
-
 @dataclass(frozen=True, eq=False)
 class Outliers:
     """The answer, as places in the spectrum."""
 
-    kind: Kind
-    verdict: str
+    verdict: Verdict
     signal: Indices
     inside: Indices  # bulk eigenvalues that make up a rank that was asked for
     p_values: Array  # of every value
@@ -49,7 +38,7 @@ class Outliers:
     def converged_part(self, spectrum: Spectrum) -> "Outliers":
         known = spectrum.converged[self.signal]
         inside = np.concatenate([self.signal[~known], self.inside]) if len(self.inside) else self.inside
-        return replace(self, verdict="unresolved", signal=self.signal[known], inside=inside)
+        return replace(self, verdict=Verdict.UNRESOLVED, signal=self.signal[known], inside=inside)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,107 +52,61 @@ class _End:
 
 
 @dataclass(frozen=True)
-class Question:
-    """What is known of a matrix, apart from its spectrum."""
+class HypothesisTest:
+    """The test of a spectrum against noise alone."""
 
+    noise: NoiseModel
     settings: Settings
     rounding: Rounding
-    correlation: bool = False  # it has a unit diagonal, and no larger entry
 
     def outliers(self, spectrum: Spectrum) -> Outliers:
-        kind = self._kind(spectrum)
-        centre, flat = self._flat_part(spectrum, kind)
+        centre, flat = self.noise.null_space(spectrum, self.rounding)
         tested, verdict = spectrum.part(~flat), None
         ends: dict[int, _End] = {}
         if 2 * tested.size <= spectrum.size:
-            ends, verdict = self._beside_tie(tested, centre, spectrum.size, kind)
+            ends, verdict = self._beside_tie(tested, centre, spectrum.size)
         elif tested.size < rank.SMALLEST_BULK:
-            verdict = "small"
+            verdict = Verdict.SMALL
         else:
             # With fewer samples than variables nothing leaves the bulk downward. A few nulls are constraints.
-            sides = (1,) if 10 * (spectrum.size - tested.size) > spectrum.size else (1, -1)
-            test = self._test(tested, kind)
-            ends = {side: _test_end(tested, side, test, self.settings.false_alarm) for side in sides}
-        verdict = verdict or ("clear" if all(end.has_edge for end in ends.values()) else "edgeless")
+            for side in (1,) if 10 * (spectrum.size - tested.size) > spectrum.size else (1, -1):
+                test = self.noise.edge_test(tested, side, self.rounding.relative)
+                ends[side] = _test_end(tested, side, test, self.settings.false_alarm)
+        sharp = all(end.has_edge for side, end in ends.items() if self.noise.needs_edge(side))
+        verdict = verdict or (Verdict.CLEAR if sharp else Verdict.EDGELESS)
         signal, p_values = _gather(ends, ~flat)
-        inside = _most_prominent(spectrum, signal, kind, max((self.settings.rank or 0) - len(signal), 0))
-        if verdict == "small":  # No test is possible, so a rank that was asked for is believed.
+        inside = self._most_prominent(spectrum, signal)
+        if verdict is Verdict.SMALL:  # No test is possible, so a rank that was asked for is believed.
             signal, inside = _split_off_bulk(spectrum.values, inside, self.rounding.relative)
-        return Outliers(
-            kind, verdict, signal, inside, p_values, max((end.doubt for end in ends.values()), default=Doubt.NONE)
-        )
+        doubt = max((end.doubt for end in ends.values()), default=Doubt.NONE)
+        return Outliers(verdict, signal, inside, p_values, doubt)
 
-    def _kind(self, spectrum: Spectrum) -> Kind:
-        """A covariance if positive semidefinite. Correlations over pairwise-complete rows are only nearly so."""
-        if self.settings.kind != "auto":
-            return self.settings.kind
-        nearly = self.correlation and spectrum.counts @ np.maximum(-spectrum.values, 0) < spectrum.size / 4
-        return "covariance" if nearly or spectrum.values[0] >= -self.rounding.total else "additive"
-
-    def _flat_part(self, spectrum: Spectrum, kind: Kind) -> tuple[float, Mask]:
-        """A covariance's null space, or a tie so large that the test would take all the rest for outliers."""
-        if self.settings.known_edge is None:
-            null = np.abs(spectrum.values) <= self.rounding.total
-            tied = np.abs(spectrum.values - spectrum.median) <= 2 * self.rounding.total
-            if 2 * (spectrum.counts @ null) >= spectrum.size:
-                return 0.0, null
-            if 3 * (spectrum.counts @ tied) >= 2 * spectrum.size:
-                return spectrum.median, tied
-            if kind == "covariance":
-                return 0.0, null
-        return 0.0, np.zeros(len(spectrum.values), bool)
-
-    def _beside_tie(self, rest: Spectrum, centre: float, n: int, kind: Kind) -> tuple[dict[int, _End], str | None]:
+    def _beside_tie(self, rest: Spectrum, centre: float, n: int) -> tuple[dict[int, _End], Verdict | None]:
         """On each side of a large tie lies either the noise of a few samples, or signal with no noise at all."""
-        ends, exact = {}, True
+        ends, verdicts, rounding = {}, [], self.rounding.relative
         for side in (1, -1):
             beyond = rest.part(side * (rest.values - centre) > 0)
-            if self._is_sampling_noise(beyond.end(side, beyond.size) - side * centre, n, kind):
-                ends[side] = _test_end(beyond, side, self._test(beyond, "covariance"), self.settings.false_alarm)
-                exact = False
+            verdicts.append(self.noise.beside_tie(beyond.end(side, beyond.size) - side * centre, n, rounding))
+            if verdicts[-1] is None:
+                test = replace(
+                    fitted_edge_test(beyond, rounding, True), known=self.noise.edge_test(beyond, side, rounding).known
+                )
+                ends[side] = _test_end(beyond, side, test, self.settings.false_alarm)
             else:
                 ends[side] = _End(len(beyond.values), np.zeros(len(beyond.values)))
-        return ends, "exact" if exact else None
+        return ends, None if None in verdicts else verdicts[0]
 
-    def _is_sampling_noise(self, distances: Array, n: int, kind: Kind) -> bool:
-        """Whether these falling distances from the tie could be the non-zero eigenvalues of a sample covariance.
-
-        Those have no ties. From T samples of white noise the median is about (1 − √(T/n))⁻² times the smallest, and
-        real variables widen that. A covariance with a full window of them gets the benefit of any doubt.
-        """
-        samples = len(distances)
-        if samples < _FEWEST_SAMPLES or np.mean(-np.diff(distances) <= self.rounding.relative) > 1 / 4:
-            return False
-        spread, white = np.median(distances) / distances[-1], (1 - (samples / n) ** 0.5) ** -2
-        if kind == "covariance":
-            return samples >= rank.window(n) or bool(spread < 3 * white)
-        return bool(spread < white**2)
-
-    def _test(self, spectrum: Spectrum, kind: Kind) -> rank.EdgeTest:
-        rounding = self.rounding.relative
-        if self.settings.known_edge is not None:
-            return _test_for_counts(spectrum, self.settings.known_edge, rounding)
-        spacings = np.diff(spectrum.values)
-        known = spectrum.converged[:-1] & spectrum.converged[1:] & (spacings > rounding)
-        repelling = rank.repel(spacings * known, expected=kind != "additive")
-        if repelling and spectrum.converged.all():
-            repelling = rank.rigid(spectrum.values, rounding)
-        return rank.EdgeTest(spectrum.size, repelling, rounding)
-
-
-def _test_for_counts(spectrum: Spectrum, edge: float, rounding: float) -> rank.EdgeTest:
-    """Start from the eigenvalues beyond the known edge, or beyond a wider one if the bulk is overdispersed.
-
-    Sparse graphs have tied eigenvalues and gaps well inside the bulk. So the fitted scale is kept above half of what
-    the known edge implies, and an outlier must pass √2 standard deviations, where a semicircle ends at 2.
-    """
-    lower, upper = np.interp(
-        [0.25, 0.75], (np.cumsum(spectrum.counts) - spectrum.counts / 2) / spectrum.size, spectrum.values
-    )
-    edge = max(edge, (upper - lower) / 2 / _SEMICIRCLE_QUARTILE)
-    floor = max(rank.semicircle_scale(spectrum.size, edge) / 2, rounding)
-    variance = spectrum.counts @ np.minimum(spectrum.values**2, edge**2) / spectrum.size
-    return rank.EdgeTest(spectrum.size, True, floor, edge, least=float(np.sqrt(2 * variance)))
+    def _most_prominent(self, spectrum: Spectrum, signal: Indices) -> Indices:
+        """Enough of the bulk to make up a rank that was asked for, even if no outlier at a doubtful end counts."""
+        sure = [
+            side * (spectrum.values[signal] - spectrum.median) > 0 for side in (1, -1) if self.noise.needs_edge(side)
+        ]
+        rest = np.delete(np.arange(len(spectrum.values)), signal)
+        distances = spectrum.values[rest] - spectrum.median
+        prominence = np.abs(distances) if self.noise.needs_edge(-1) else distances
+        return rest[np.argsort(-prominence, kind="stable")][
+            : max((self.settings.rank or 0) - np.count_nonzero(sure), 0)
+        ]
 
 
 def _test_end(spectrum: Spectrum, side: int, test: rank.EdgeTest, false_alarm: float) -> _End:
@@ -191,12 +134,6 @@ def _gather(ends: dict[int, _End], tested: Mask) -> tuple[Indices, Array]:
         p_values[places] = np.minimum(p_values[places], end.p_values[: len(places)])
         signal[places[: end.outliers]] = True
     return np.flatnonzero(signal), p_values
-
-
-def _most_prominent(spectrum: Spectrum, signal: Indices, kind: Kind, count: int) -> Indices:
-    rest = np.delete(np.arange(len(spectrum.values)), signal)
-    prominence = spectrum.values[rest] if kind == "covariance" else np.abs(spectrum.values[rest] - spectrum.median)
-    return rest[np.argsort(-prominence, kind="stable")][:count]
 
 
 def _split_off_bulk(values: Array, chosen: Indices, rounding: float) -> tuple[Indices, Indices]:

@@ -1,24 +1,29 @@
-"""The order of the steps: check, even out the noise, fill the gaps, fit the spectrum, refine."""
+"""The path from a matrix to its record."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import get_args
 
 import numpy as np
 
-from eigenspike.denoising.counts import POISSON_EDGE, counts_fit, variance_scaling
-from eigenspike.denoising.missing import Gappy, gappy_fit
-from eigenspike.denoising.records import NO_WILD_ENTRIES, Denoised, Kind, Labels, Settings
-from eigenspike.denoising.scaling import uneven_variances, unscaled
-from eigenspike.denoising.shrinkage import relative_error
-from eigenspike.denoising.spectral import Spectral, spectral_fit
+from eigenspike.arrays import Array, Indices
+from eigenspike.denoising import checks, units
+from eigenspike.denoising.distinct import originals
+from eigenspike.denoising.glance import Glance, mostly_zero, sample_entries
+from eigenspike.denoising.missing import Gappy
+from eigenspike.denoising.noise import MODELS, choose
+from eigenspike.denoising.rank import SMALLEST_BULK
+from eigenspike.denoising.records import Components, Denoised, Refinement, Settings, WildEntries
+from eigenspike.denoising.refinement import refine
+from eigenspike.denoising.refit import Refit, refit
+from eigenspike.denoising.verdict import Verdict
+from eigenspike.labelled import Labels
 from eigenspike.limits import require_memory
-from eigenspike.linalg.checks import require_complete, survey_checked
-from eigenspike.linalg.foreign import Implicit
-from eigenspike.linalg.lanczos import blas_threads_for
-from eigenspike.linalg.scaled import scale
-from eigenspike.linalg.stored import Dense, Stored, Survey, are_counts, are_non_negative
+from eigenspike.linalg.checks import precision, probe, require_complete, survey_checked
+from eigenspike.linalg.lanczos import private_stream
+from eigenspike.linalg.scaled import Scaled
+from eigenspike.linalg.stored import LAPACK_ROWS, Dense, Stored
+from eigenspike.linalg.survey import Survey
 
 log = logging.getLogger("eigenspike")
 
@@ -26,102 +31,117 @@ log = logging.getLogger("eigenspike")
 _BYTES_PER_ROW = 160
 
 
+@dataclass(frozen=True, eq=False)
+class _Input:
+    """A checked matrix, and the part of it that is fitted."""
+
+    matrix: Stored  # with 0 for each missing entry
+    fingerprint: Array
+    missing: float
+    part: Glance
+    places: Indices  # of each row in that part; −1 if it is empty
+
+
 def denoise_matrix(matrix: Stored, labels: Labels | None, settings: Settings) -> Denoised:
-    _require_valid(settings, matrix.n)
+    require_valid(settings, matrix.n)
+    settings = replace(settings, rng=int(private_stream(settings.rng).integers(2**63)))
+    given = _checked(matrix, labels)
+    noise = choose(given.part, settings)
+    fitted = refit(given.part, noise, settings)  # even out, find the spectrum, test the rank, shrink; and again
+    verdict = checks.verdict(fitted)
+    components, refinement = refine(fitted, verdict, settings)
+    return _record(given, labels, settings, fitted, verdict, components, refinement)
+
+
+def _checked(matrix: Stored, labels: Labels | None) -> _Input:
     require_memory(_BYTES_PER_ROW * matrix.n, f"Denoising {matrix.n:,} rows", "Leave out the rows that are empty.")
     log.info("Checking the matrix")
-    survey = survey_checked(matrix, labels)
-    if survey is not None:
-        return replace(_complete(matrix, survey, settings), labels=labels, fingerprint=survey.image)
-    remedy = "Fill them in, or drop the rows that have them: a complete matrix needs no copy."
-    require_memory(9 * 8.0 * matrix.n**2, "The matrix has missing entries (NaN), and fitting around them", remedy)
-    gappy = Gappy.of(matrix)
-    survey = require_complete(survey_checked(Dense(gappy.values), labels, pack=False))
-    rows = gappy.rows_with_data()
-    if not rows.any():
-        raise ValueError("Every entry off the diagonal is missing (NaN). Check how the matrix was computed or read.")
-    record = unscaled(_with_gaps(gappy.part(rows), matrix.dtype, settings), rows.astype(np.float64))
-    return replace(record, labels=labels, fingerprint=survey.image, missing=gappy.missing)
+    survey, gappy = survey_checked(matrix, labels), None
+    if survey is None:
+        gappy = Gappy.of(matrix, copies=3)
+        if not gappy.rows_with_data().any():
+            raise ValueError(
+                "Every entry off the diagonal is missing (NaN). Check how the matrix was computed or read."
+            )
+        values = gappy.values.astype(np.float32) if matrix.dtype == np.float32 else gappy.values
+        matrix = Dense(values)
+        survey = require_complete(survey_checked(matrix, labels))
+    return _Input(matrix, survey.image, gappy.missing if gappy else 0.0, *_distinct_part(matrix, survey, gappy))
 
 
-def _complete(matrix: Stored, survey: Survey, settings: Settings) -> Denoised:
-    if isinstance(matrix, Implicit):
-        if settings.kind == "counts":
-            raise ValueError('kind="counts" needs the entries. Pass the sparse or dense matrix, not an operator.')
-        return _finish(spectral_fit(matrix, settings, survey), matrix, settings)
-    if _takes_counts(matrix, settings.kind) and survey.largest:  # A diagonal matrix is no network.
-        fit, scaling = counts_fit(matrix, survey, settings)
-        return _rescored(unscaled(_finish(fit, None, settings), scaling))
-    fit, diagonal = spectral_fit(matrix, settings, survey), matrix.diagonal()
-    if fit.kind != "covariance" or fit.verdict == "exact" or not uneven_variances(diagonal, fit.components):
-        return _finish(fit, matrix, settings)
-    scaling = (diagonal > 0) / np.sqrt(np.where(diagonal > 0, diagonal, 1))
-    scaled, settings = scale(matrix, survey, scaling), replace(settings, kind="covariance")
-    return _rescored(unscaled(_finish(spectral_fit(scaled, settings), scaled, settings), scaling))
+def _distinct_part(matrix: Stored, survey: Survey, gappy: Gappy | None) -> tuple[Glance, Indices]:
+    n, observed, stated = matrix.n, gappy.observed if gappy else None, precision(matrix)
+    diagonal, firsts = np.full(n, np.nan), np.arange(n)
+    sample = sample_entries(matrix, observed)
+    if matrix.readable:
+        diagonal = matrix.diagonal()
+        firsts = originals(survey, diagonal, gappy.rows_with_data() if gappy else None, mostly_zero(sample))
+        if not gappy and np.count_nonzero(firsts == np.arange(n)) < min(SMALLEST_BULK, n):
+            firsts = np.arange(n)
+    if observed is not None:
+        diagonal = np.where(observed.diagonal(), diagonal, np.nan)
+    kept = firsts == np.arange(n)
+    if not kept.all():
+        dtype, matrix = matrix.dtype, Scaled(matrix, survey, kept * 1.0, np.zeros(n))
+        if matrix.n <= LAPACK_ROWS:
+            matrix = Dense(matrix.to_dense().astype(np.float32 if dtype == np.float32 else np.float64))
+        survey = matrix.survey(probe(matrix.n))
+        observed = None if observed is None else observed[np.ix_(kept, kept)]
+        sample = sample_entries(matrix, observed)
+    places = np.where(firsts >= 0, np.cumsum(kept)[firsts] - 1, -1)
+    return Glance(matrix, survey, observed, diagonal[kept], stated, sample), places
 
 
-def _with_gaps(gappy: Gappy, dtype: np.dtype, settings: Settings) -> Denoised:
-    matrix = Dense(gappy.values.astype(np.result_type(dtype, np.float32), copy=False))
-    if gappy.observed.all():
-        return _complete(matrix, require_complete(survey_checked(matrix)), settings)
-    weights = gappy.weights()
-    if _takes_counts(matrix, settings.kind) and (degrees := (weights * gappy.values).sum(axis=1)).any():
-        scaling = variance_scaling(Dense(weights * gappy.values), degrees)
-        observed = gappy.observed & ~(np.eye(len(degrees), dtype=bool) & ~gappy.values.diagonal().any())
-        scaled = Gappy(gappy.values * np.outer(scaling, scaling), observed).part(scaling > 0)
-        settings = replace(settings, kind="counts", known_edge=POISSON_EDGE / np.sqrt(1 - gappy.missing))
-        return _rescored(unscaled(_finish(gappy_fit(scaled, scaled.weights(), settings), None, settings), scaling))
-    fit = gappy_fit(gappy, weights, settings if settings.kind == "auto" else replace(settings, kind="additive"))
-    record = _finish(fit, None, settings)
-    # Gaps add noise of their own, which takes a covariance's eigenvalues below zero.
-    covariance = settings.kind == "covariance" or (settings.kind == "auto" and gappy.could_be_covariance())
-    return replace(record, kind="covariance") if covariance else record
-
-
-def _takes_counts(matrix: Stored, kind: str) -> bool:
-    """A sample settles most matrices without a pass over the entries."""
-    if kind == "counts" and not matrix.everywhere(are_non_negative):
-        raise ValueError('The matrix has negative entries, so it does not hold counts. Use kind="additive".')
-    if kind != "auto":
-        return kind == "counts"
-    return are_counts(matrix.sample(64, np.random.default_rng(0))[2], matrix.dtype) and matrix.everywhere(are_counts)
-
-
-def _finish(fit: Spectral, matrix: Stored | None, settings: Settings) -> Denoised:
-    """The record of a fit, refined if that was asked for. Networks are never refined: there it does harm."""
-    n = fit.operator.n
-    record = Denoised(
-        kind=fit.kind,
-        verdict=fit.verdict,
+def _record(
+    given: _Input,
+    labels: Labels | None,
+    settings: Settings,
+    fitted: Refit,
+    verdict: Verdict,
+    components: Components,
+    refinement: Refinement,
+) -> Denoised:
+    noise, scaling, places = fitted.evened.noise, fitted.evened.scaling.total, given.places
+    floor = fitted.spectral.strengths_error(noise, components) if refinement.refined.any() else 0.0
+    if len(scaling) < len(places) or (scaling != 1).any():
+        components, refinement = units.unscaled(components, refinement, scaling, places)
+        if verdict in (Verdict.EXACT, Verdict.UNDERSAMPLED):
+            components = units.diagonalised(components)
+    first = np.arange(len(components.weights))[: settings.rank]
+    components, refinement = components.select(first), refinement.select(first)
+    plain = replace(components, overlaps=refinement.spectral_overlaps)
+    spectral_error = replace(plain, weights=plain.strengths * plain.overlaps).relative_error
+    mask = fitted.revision.evened.mask
+    rows, columns = units.wild_pairs(mask.wild, places, noise.level == 1)
+    return Denoised(
+        kind=noise.kind,
+        verdict=verdict,
         false_alarm=float(settings.false_alarm),
-        labels=None,
-        components=fit.components,
-        relative_error=relative_error(fit.components),
-        bulk=fit.bulk,
-        scaling=np.ones(n),
-        missing=0.0,
-        wild=NO_WILD_ENTRIES,
-        refinement=None,
-        fingerprint=np.zeros(n),
+        labels=labels,
+        components=components,
+        relative_error=max(components.relative_error, min(floor, spectral_error)),
+        bulk=fitted.spectral.bulk,
+        scaling=np.where(places >= 0, scaling[places], 0.0),
+        missing=given.missing,
+        wild=WildEntries(rows, columns, given.matrix.entries(rows, columns) if len(rows) else np.zeros(0)),
+        refinement=replace(refinement, spectral_error=spectral_error)
+        if settings.refine and noise.learns_priors
+        else None,
+        fingerprint=given.fingerprint,
+        n_samples=settings.n_samples and float(settings.n_samples),
+        noise_level=settings.noise_level and float(settings.noise_level),
     )
-    if not settings.refine or fit.kind == "counts":
-        return record
-    from eigenspike.denoising.refinement import refine
-
-    with blas_threads_for(fit.operator):
-        return replace(record, **vars(refine(matrix, fit, settings)))
 
 
-def _rescored(record: Denoised) -> Denoised:
-    """Scaling changes the components' relative sizes, and so their share of the error."""
-    return replace(record, relative_error=relative_error(record.components))
-
-
-def _require_valid(settings: Settings, n: int) -> None:
-    if settings.kind not in ("auto", *get_args(Kind)):
-        raise ValueError(f"kind={settings.kind!r} is unknown. Choose 'auto', 'additive', 'covariance' or 'counts'.")
+def require_valid(settings: Settings, n: int) -> None:
+    if settings.kind != "auto" and settings.kind not in MODELS:
+        raise ValueError(f"kind={settings.kind!r} is unknown. Choose 'auto', {', '.join(map(repr, sorted(MODELS)))}.")
     rank = settings.rank
     if rank is not None and (isinstance(rank, bool) or not isinstance(rank, Integral) or not 0 <= int(rank) <= n):
         raise ValueError(f"rank={rank!r} is not a whole number from 0 to {n}. Give one, or None to have it found.")
     if not isinstance(settings.false_alarm, Real) or not 0 < float(settings.false_alarm) <= 0.5:
         raise ValueError(f"false_alarm={settings.false_alarm!r} is out of range. Give a chance above 0, up to 0.5.")
+    for name, least in (("n_samples", 1), ("noise_level", 0)):
+        value = getattr(settings, name)
+        if value is not None and not (isinstance(value, Real) and least < float(value) < np.inf):
+            raise ValueError(f"{name}={value!r} is out of range. Give a number above {least}, or None to estimate it.")

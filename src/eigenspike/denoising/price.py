@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from eigenspike.arrays import Array
+from eigenspike.denoising.noise import MODELS, Additive
 from eigenspike.denoising.records import Denoised
-from eigenspike.denoising.shrinkage import expected_error
 from eigenspike.laws import Empirical, Semicircle
 from eigenspike.model import Model
 
@@ -21,14 +21,14 @@ def errors_of_guesses(record: Denoised) -> dict[str, float]:
     units = 1 / np.maximum(np.sum((own.vectors * record.scaling[:, None]) ** 2, axis=0), np.finfo(float).tiny)
     radius = max(bulk.upper_edge - bulk.mean, bulk.mean - bulk.lower_edge)
     extra = (radius * np.mean(record.scaling[record.scaling > 0] ** -2)) ** 2
-    errors = {"this fit": expected_error(own)}
+    errors = {"this fit": own.error()}
     if record.refinement is not None and record.refinement.refined.any():
-        errors["spectral shrinkage"] = expected_error(plain, best)
-    errors["truncation"] = expected_error(plain, own.eigenvalues * units)
-    errors["Gaussian noise assumed"] = expected_error(plain, _gaussian_weights(record) * units * found)
+        errors["spectral shrinkage"] = plain.error(best)
+    errors["truncation"] = plain.error(own.eigenvalues * units)
+    errors["Gaussian noise assumed"] = plain.error(_gaussian_weights(record) * units * found)
     if found.any():
-        errors["rank one too low"] = expected_error(own, own.weights * (np.cumsum(found) < found.sum()))
-    errors["rank one too high"] = expected_error(own) + float(extra)
+        errors["rank one too low"] = own.error(own.weights * (np.cumsum(found) < found.sum()))
+    errors["rank one too high"] = own.error() + float(extra)
     return errors
 
 
@@ -45,7 +45,7 @@ def _gaussian_weights(record: Denoised) -> Array:
 
 def as_model(record: Denoised) -> Model:
     """The fitted strengths as powers at snr=1, in noise whose law is the bulk's."""
-    if record.kind != "additive":
+    if MODELS[record.kind] is not Additive:
         raise ValueError(
             f"A Model has additive noise, and this fit's kind is {record.kind!r}. Use fit.price() for the cost of "
             "wrong assumptions here, or denoise with kind='additive' if that describes the matrix."

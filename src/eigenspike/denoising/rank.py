@@ -6,7 +6,7 @@ Every function takes eigenvalues in falling order; negate them for the lower end
 """
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from eigenspike.arrays import Array
-from eigenspike.denoising.noise_level import typical_square
 
 # Fewer eigenvalues than this leave no bulk to fit.
 SMALLEST_BULK = 6
@@ -23,6 +22,13 @@ SMALLEST_BULK = 6
 # and the standard deviation of an average of m of them, times √m.
 _INDEPENDENT_RATIO, _REPELLING_RATIO, _RATIO_SPREAD = 2 * np.log(2) - 1, 4 - 2 * np.sqrt(3), 0.32
 _ONE_IN_A_HUNDRED = 2.33
+# The median magnitude of a standard Gaussian.
+_MEDIAN_MAGNITUDE = 0.6744897501960817
+
+
+def typical_square(entries: Array) -> float:
+    """The variance of Gaussian entries with the same median magnitude; a minority of real ones does not move it."""
+    return float(np.median(np.abs(entries)) / _MEDIAN_MAGNITUDE) ** 2 if len(entries) else 0.0
 
 
 def window(size: int) -> int:
@@ -47,6 +53,11 @@ def fitted_edges(values: Array, size: int, rounding: float) -> tuple[Array, Arra
 def semicircle_scale(size: int, radius: float) -> float:
     """The c of a semicircle with so many eigenvalues."""
     return float(radius / 2 * (1.5 * np.pi / size) ** (2 / 3))
+
+
+def tracy_widom_scale(size: int, radius: float) -> float:
+    """The unit in which the largest of those eigenvalues follows Tracy and Widom's law."""
+    return float(radius / 2 * size ** (-2 / 3))
 
 
 def heights(values: Array, size: int, rounding: float) -> Array:
@@ -96,13 +107,26 @@ def rigid(values: Array, rounding: float) -> bool:
 
 
 @dataclass(frozen=True)
+class KnownEdge:
+    """Where the noise ends, if its law is known, and the scale of the largest eigenvalue's fluctuations."""
+
+    position: float
+    scale: float
+
+    def p_values(self, values: Array) -> Array:
+        """The tail of Tracy and Widom's law, by its leading term, which errs high. It is doubled for the other end."""
+        heights = np.maximum((values - self.position) / self.scale, 1e-9)
+        return np.asarray(np.minimum(np.exp(-2 / 3 * heights**1.5) / (2 * np.sqrt(np.pi) * heights**0.75), 1))
+
+
+@dataclass(frozen=True)
 class EdgeTest:
     """The test for a bulk of `size` eigenvalues, with the null law that benchmarks/calibrate_rank.py tabulates."""
 
     size: int
     repelling: bool
     rounding: float
-    known_edge: float = np.inf  # what lies beyond it is tested against it, as well as against its neighbours
+    known: KnownEdge | None = None  # what lies beyond it is tested against it, as well as against its neighbours
     least: float = -np.inf  # nothing at or below it is an outlier, whatever gap follows
 
     def p_values(self, score: Array) -> Array:
@@ -138,10 +162,7 @@ class EdgeTest:
         return np.minimum(over_fitted, self._over_known_edge(values[:depth]))
 
     def _over_known_edge(self, values: Array) -> Array:
-        if np.isinf(self.known_edge):
-            return np.ones(len(values))
-        height = (values - self.known_edge) / semicircle_scale(self.size, self.known_edge)
-        return replace(self, repelling=True).p_values(height)
+        return np.ones(len(values)) if self.known is None else self.known.p_values(values)
 
     def has_edge(self, bulk: Array, outline: bool) -> bool:
         """Whether the bulk ends as abruptly as that of 199 in 200 square Wishart matrices, or independent draws."""

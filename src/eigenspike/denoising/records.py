@@ -1,23 +1,17 @@
 """The plain records that denoising takes and gives."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from eigenspike.arrays import Array, Indices, Mask, Seed
+from eigenspike.denoising.verdict import Verdict
+from eigenspike.labelled import Labels
+from eigenspike.laws import Empirical
+from eigenspike.theory.from_data import shrinkage_error
 
 Kind: TypeAlias = Literal["additive", "covariance", "counts"]
-Labels: TypeAlias = tuple[Hashable, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Labelled:
-    """A matrix with a name for each row, or without. A PLINK or GCTA name is a pair: family and individual."""
-
-    values: Any
-    labels: Labels | None = None
 
 
 @dataclass(frozen=True)
@@ -29,25 +23,27 @@ class Settings:
     false_alarm: float = 0.01
     rng: Seed = 0
     refine: bool = True
-    known_edge: float | None = None  # where the noise ends at most, if its variance is known
+    n_samples: float | None = None
+    noise_level: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Bulk:
-    """The noise's spectrum as a discrete law: every bulk eigenvalue, or Lanczos quadrature's nodes."""
+@dataclass(eq=False, repr=False)
+class Bulk(Empirical):
+    """The noise's law: every bulk eigenvalue, or Lanczos quadrature's nodes. With no noise it is a single value."""
 
     nodes: Array
     masses: Array
     lower_edge: float
     upper_edge: float
 
-    @property
-    def mean(self) -> float:
-        return float(self.masses @ self.nodes)
+    def __post_init__(self) -> None:
+        if np.ptp(self.nodes):
+            super().__init__(self.nodes, self.masses)
+        else:
+            self.mean, self.variance = float(self.nodes[0]), 0.0
 
-    @property
-    def variance(self) -> float:
-        return float(self.masses @ (self.nodes - self.mean) ** 2)
+    def __repr__(self) -> str:
+        return f"Bulk(on [{self.lower_edge:.4g}, {self.upper_edge:.4g}], variance {self.variance:.4g})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +59,20 @@ class Components:
 
     def select(self, chosen: Indices | Mask) -> "Components":
         return Components(*(getattr(self, field.name)[..., chosen] for field in fields(self)))
+
+    @property
+    def support(self) -> Array:
+        """How many rows each rests on."""
+        return np.asarray(1 / np.sum(self.vectors**4, axis=0))
+
+    def error(self, weights: Array | None = None) -> float:
+        """The expected ‖X − X̂‖² over these components, with their own weights or others."""
+        return shrinkage_error(self.strengths, self.overlaps, self.weights if weights is None else weights)
+
+    @property
+    def relative_error(self) -> float:
+        """That over ‖X‖². With no component it is 0."""
+        return self.error() / (float(np.sum(self.strengths**2)) or 1.0)
 
     def by_strength(self) -> Indices:
         """The order of falling |strength|, which rescaling or unmixing can disturb."""
@@ -94,25 +104,24 @@ class WildEntries:
     values: Array
 
 
-NO_WILD_ENTRIES = WildEntries(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))
-
-
 @dataclass(frozen=True, eq=False)
 class Denoised:
     """Everything learnt from a matrix, without the matrix."""
 
     kind: Kind
-    verdict: str  # a key of `verdict.ADVICE`
+    verdict: Verdict
     false_alarm: float
     labels: Labels | None
     components: Components
     relative_error: float  # over the components found
     bulk: Bulk
-    scaling: Array  # the bulk is that of sᵢYᵢⱼsⱼ: ones, but for counts and uneven variances, and 0 for a row left out
+    scaling: Array  # the bulk is that of sᵢYᵢⱼsⱼ: ones if the noise was even as it came, and 0 for an empty row
     missing: float  # the share of entries that are NaN
     wild: WildEntries
     refinement: Refinement | None
     fingerprint: Array  # tells the fitted matrix from any other
+    n_samples: float | None = None  # as the user gave them
+    noise_level: float | None = None
 
     @property
     def n(self) -> int:
@@ -121,3 +130,13 @@ class Denoised:
     @property
     def rank(self) -> int:
         return len(self.components.weights)
+
+    @property
+    def lengths(self) -> Array:
+        """The squared length of each column of the embedding, which is never 0."""
+        sizes = np.abs(self.components.weights)
+        scaled = np.sum((self.components.vectors * self.scaling[:, None]) ** 2, axis=0)
+        threshold = np.sqrt(self.bulk.variance) / np.where(scaled > 0, scaled, np.inf)
+        weakest = sizes[sizes > 0].min(initial=np.inf)
+        spare = np.minimum(np.where(threshold > 0, threshold, np.inf), weakest)
+        return np.where(sizes > 0, sizes, np.where(np.isfinite(spare), spare, 1.0))

@@ -4,9 +4,10 @@ import logging
 
 import numpy as np
 
-from eigenspike.denoising.outliers import Doubt, Outliers, Question
+from eigenspike.denoising.outliers import Doubt, HypothesisTest, Outliers
 from eigenspike.denoising.spectrum import TOLERANCE, Spectrum, lanczos_spectrum
-from eigenspike.linalg.lanczos import Lanczos, may_hide_copies
+from eigenspike.denoising.verdict import Verdict
+from eigenspike.linalg.lanczos import Lanczos, may_hide_copies, private_stream
 from eigenspike.linalg.operator import Operator
 
 log = logging.getLogger("eigenspike")
@@ -21,19 +22,19 @@ _MARGINAL_WORK, _MARGINAL_ROWS = 3e9, 8000
 _BASIS_ENTRIES, _BASIS_SIZE = 4e8, 2000
 
 
-def search(operator: Operator, width: int, question: Question) -> tuple[Spectrum, Outliers]:
+def search(operator: Operator, width: int, test: HypothesisTest) -> tuple[Spectrum, Outliers]:
     """The spectrum and its outliers. If they do not converge within the limits on the basis, the verdict says so."""
-    n, rng = operator.n, np.random.default_rng(question.settings.rng)
+    n, rng = operator.n, private_stream(test.settings.rng)
     run = Lanczos(operator, rng.standard_normal((n, width)), rng)
     steps = fewest = round(np.log(30 * np.sqrt(n)) / np.log(WEAKEST if n < _HUGE else WEAKEST_IF_HUGE))
     while True:
         log.info("Lanczos steps %d to %d", run.steps + 1, run.steps + steps)
         run.advance(steps, spare=0 if run.steps else steps // 3)
-        spectrum = lanczos_spectrum(run, n, question.rounding.relative)
-        outliers = question.outliers(spectrum)
+        spectrum = lanczos_spectrum(run, n, test.rounding.relative)
+        outliers = test.outliers(spectrum)
         wanted = np.concatenate([outliers.signal, outliers.inside])
-        found = len(wanted) >= (question.settings.rank or 0) and spectrum.converged[wanted].all()
-        copies = _may_hide_copies(spectrum, outliers, run.width, question.rounding.relative)
+        found = len(wanted) >= (test.settings.rank or 0) and spectrum.converged[wanted].all()
+        copies = _may_hide_copies(spectrum, outliers, run.width, test.rounding.relative)
         # Each outlier takes a vector or two of the basis that would have gone to the search.
         short = fewest + 2 * len(outliers.signal) // run.width - run.steps
         cheap = n * n * run.size < _MARGINAL_WORK or run.steps < 1.4 * fewest
@@ -47,7 +48,7 @@ def search(operator: Operator, width: int, question: Question) -> tuple[Spectrum
         steps = max(3, short, run.steps // (4 if pursued else 10))
         if copies:
             run.widen(run.width)
-            steps = 2 if outliers.verdict == "exact" else fewest
+            steps = 2 if outliers.verdict is Verdict.EXACT else fewest
 
 
 def _may_hide_copies(spectrum: Spectrum, outliers: Outliers, width: int, rounding: float) -> bool:

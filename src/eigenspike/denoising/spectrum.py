@@ -14,6 +14,14 @@ TOLERANCE = 2e-4
 _HEAVIEST_SINGLE = 12
 
 
+@dataclass(frozen=True)
+class Rounding:
+    """How far rounding can move an eigenvalue."""
+
+    relative: float  # from each entry's own precision; it is uneven, so no outlier is accepted within it
+    total: float  # with that of a fixed number of decimals, which is ordinary noise but can hide a zero
+
+
 @dataclass(frozen=True, eq=False)
 class Spectrum:
     """Rising values, each of which stands for `counts` eigenvalues."""

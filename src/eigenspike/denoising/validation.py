@@ -4,7 +4,7 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.denoising.missing import Gappy
-from eigenspike.denoising.records import Labels
+from eigenspike.labelled import Labels
 
 
 def shared_rows(labels: Labels | None, n: int, other_labels: Labels | None, other_n: int) -> tuple[Indices, Indices]:

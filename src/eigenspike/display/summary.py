@@ -5,18 +5,13 @@ from textwrap import fill
 
 import numpy as np
 
+from eigenspike.denoising.noise import MODELS
 from eigenspike.denoising.records import Denoised
 from eigenspike.denoising.verdict import ADVICE
 from eigenspike.display.text import Rows, html_table, label_text, table
 
 MOST_COMPONENTS = 40
 MOST_WILD_ENTRIES = 10
-
-_KINDS = {
-    "additive": "signal plus independent noise",
-    "covariance": "a sample covariance, whose noise multiplies",
-    "counts": "a network or a table of counts",
-}
 
 
 def text(record: Denoised) -> str:
@@ -55,8 +50,9 @@ def _parts(record: Denoised) -> list[str | Rows]:
 def _headline(record: Denoised) -> str:
     missing = f" {record.missing:.1%} of its entries are missing." if record.missing else ""
     empty = np.count_nonzero(record.scaling == 0)
+    noise = MODELS[record.kind].description
     return (
-        f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix of kind {record.kind}: {_KINDS[record.kind]}."
+        f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix of kind {record.kind}: {noise}."
         + missing
         + (f" Empty rows left out: {empty:,}." if empty else "")
     )
@@ -64,9 +60,11 @@ def _headline(record: Denoised) -> str:
 
 def _components(record: Denoised) -> Rows:
     found, refinement, rows = record.components, record.refinement, []
+    support = found.support
     for k in range(min(record.rank, MOST_COMPONENTS)):
         row = {"component": k + 1, "strength": found.strengths[k], "weight": found.weights[k]}
         row |= {"overlap": round(found.overlaps[k], 3), "p-value": float(f"{found.p_values[k]:.2g}")}
+        row["support"] = round(support[k])
         if refinement and refinement.refined[k]:
             row["overlap unrefined"] = round(refinement.spectral_overlaps[k], 3)
         rows.append(row)
@@ -77,7 +75,8 @@ def _legend(record: Denoised) -> str:
     more = f"These are the first {MOST_COMPONENTS}. " if record.rank > MOST_COMPONENTS else ""
     return (
         f"{more}Strength is a component's true size and weight its best coefficient. Overlap is its expected squared "
-        "cosine with the truth, and the p-value is the chance that noise alone makes one as large."
+        "cosine with the truth, and the p-value is the chance that noise alone makes one as large. Its support is how "
+        "many rows it rests on."
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Hashable, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
@@ -12,9 +12,11 @@ import numpy as np
 
 from eigenspike.atomic import atomic_path
 from eigenspike.denoising.records import Denoised, Kind
+from eigenspike.denoising.verdict import ADVICE, Verdict
 from eigenspike.files.sources import reading, require_unzipped
 
-VERSION = 1
+# Version 1 lacks `n_samples` and `noise_level`, which then take their defaults.
+VERSION = 2
 
 
 def save(record: Denoised, path: str | os.PathLike[str]) -> None:
@@ -32,14 +34,14 @@ def load(path: str | os.PathLike[str]) -> Denoised:
             if "eigenspike" not in arrays:
                 raise ValueError("it is not a saved fit. To read a matrix, use eigenspike.read.")
             contents = json.loads(arrays["eigenspike"].tobytes())
-            if contents["version"] != VERSION:
+            if contents["version"] not in range(1, VERSION + 1):
                 raise ValueError(
-                    f"it is in version {contents['version']} of the format, and this eigenspike reads version "
+                    f"it is in version {contents['version']} of the format, and this eigenspike reads up to version "
                     f"{VERSION}. Upgrade eigenspike."
                 )
             record: Denoised = _decode(Denoised, contents["fit"], "", arrays)
         _require_consistent(record)
-        return record
+        return replace(record, verdict=Verdict(record.verdict))
 
 
 def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
@@ -94,8 +96,6 @@ def _decode_label(stored: Any) -> Hashable:
 
 def _require_consistent(record: Denoised) -> None:
     """The archive's checksums catch a changed byte; this catches parts that do not belong together."""
-    from eigenspike.denoising.verdict import ADVICE
-
     n, rank, parts, wild = record.n, record.rank, record.components, record.wild
     shapes: list[tuple[Any, tuple[int, ...]]] = [(parts.vectors, (n, rank))]
     shapes += [(record.scaling, (n,)), (record.bulk.masses, (len(record.bulk.nodes),))]

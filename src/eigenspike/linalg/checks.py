@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.linalg.foreign import Implicit
-from eigenspike.linalg.stored import Dense, Stored, Survey
+from eigenspike.linalg.errors import NotSymmetricError
+from eigenspike.linalg.stored import Dense, Stored
+from eigenspike.linalg.survey import Survey
 
 EPSILON = float(np.finfo(np.float64).eps)
 SINGLE_EPSILON = float(np.finfo(np.float32).eps)
@@ -35,6 +36,8 @@ def probe(n: int) -> Array:
 def survey_checked(matrix: Stored, labels: Sequence[Hashable] | None = None, pack: bool = True) -> Survey | None:
     """Survey a matrix and refuse it if it is infinite or asymmetric. None means that entries are missing.
 
+    An infinite diagonal, as in Fisher's z, counts as missing.
+
     One asymmetric entry is enough to make Y·probe and Yᵀ·probe differ (Freivalds' check), and both products
     stream through the rows in order. The rows where they differ most are then compared with their columns.
     """
@@ -61,7 +64,10 @@ def survey_checked(matrix: Stored, labels: Sequence[Hashable] | None = None, pac
 
 def require_complete(survey: Survey | None) -> Survey:
     if survey is None:
-        raise ValueError("The matrix has missing entries (NaN). Fill them in, or use es.denoise, which allows them.")
+        raise ValueError(
+            "The matrix has missing entries (NaN), or an infinite diagonal. Fill them in, or use es.denoise, which "
+            "allows them."
+        )
     return survey
 
 
@@ -69,7 +75,7 @@ def precision(matrix: Stored) -> Precision:
     """The rounding of the entries' type, or the coarser one that a sample shows, as after a trip through text."""
     relative = float(np.finfo(matrix.dtype).eps) if matrix.dtype.kind == "f" else 0.0
     relative = max(relative, EPSILON)
-    if isinstance(matrix, Implicit):
+    if not matrix.readable:
         return Precision(relative)
     values = matrix.sample(256, np.random.default_rng(0))[2]
     values = np.unique(np.abs(values[np.isfinite(values) & (values != 0)]))
@@ -91,11 +97,12 @@ def _are_whole(values: Array, relative: float) -> bool:
 
 
 def _refuse_infinite(matrix: Stored, suspects: np.ndarray, labels: Sequence[Hashable] | None) -> None:
-    if isinstance(matrix, Implicit):
+    if not matrix.readable:
         raise ValueError("The operator's product is infinite or NaN. Pass one with finite entries.")
     rows = np.flatnonzero(suspects)
     for row in rows if isinstance(matrix, Dense) else rows[:1000]:
         infinite = np.isinf(matrix.rows(row, row + 1)[0])
+        infinite[row] = False
         if infinite.any():
             raise ValueError(
                 f"The matrix is not finite: {_place(row, int(infinite.argmax()), labels)} is infinite. "
@@ -108,7 +115,7 @@ def _refuse_asymmetric(matrix: Stored, index: int, tolerance: float, labels: Seq
     other = int(np.abs(row - column).argmax())
     if abs(row[other] - column[other]) > tolerance:
         (i, j), (above, below) = sorted((index, other)), (row[other], column[other])[:: 1 if index < other else -1]
-        raise ValueError(
+        raise NotSymmetricError(
             f"The matrix is not symmetric: {_place(i, j, labels)} is {above:.9g} but {_place(j, i, labels)} is "
             f"{below:.9g}. If it is a directed network or was filled in one triangle, pass (A + A.T) / 2 or "
             "A + A.T, or give the command --symmetrize."

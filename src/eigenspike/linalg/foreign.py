@@ -8,11 +8,16 @@ from typing import Any
 import numpy as np
 
 from eigenspike.arrays import Array, Indices
-from eigenspike.linalg.stored import EntryTest, Stored, Survey, row_slices
+from eigenspike.linalg.errors import NotSymmetricError
+from eigenspike.linalg.rows import row_slices
+from eigenspike.linalg.stored import EntryTest, Stored
+from eigenspike.linalg.survey import Survey
 
 
 class Implicit(Stored):
     """A matrix known only by its products. Its entries cost a product a row, so a large one is never read."""
+
+    readable = False
 
     def __init__(self, operator: Any, n: int) -> None:
         self._operator, self.n, self.dtype = operator, n, np.dtype(getattr(operator, "dtype", None))
@@ -35,7 +40,7 @@ class Implicit(Stored):
         squares = np.mean(images[:, 1:] ** 2, axis=1)
         forms = probes.T @ images
         if np.abs(forms - forms.T).max() > 1e-5 * np.sqrt(squares.sum()):
-            raise ValueError(
+            raise NotSymmetricError(
                 "The operator is not symmetric: xᵀ(Yy) and yᵀ(Yx) differ for random x and y. Pass (Y + Y.T) / 2."
             )
         return Survey(images[:, 0], images[:, 0], squares, float(np.sqrt(squares.max())), self, exact=False)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from eigenspike.arrays import Array, Indices, Mask
+from eigenspike.arrays import Array, Indices, Mask, Seed
 from eigenspike.limits import require_memory
 from eigenspike.linalg.checks import SINGLE_EPSILON
-from eigenspike.linalg.operator import Operator
+from eigenspike.linalg.operator import Operator, is_single, is_threaded
 from eigenspike.linalg.stored import LAPACK_ROWS, Dense
 
 # A vector that shrinks by more than this when orthogonalised has lost digits, and is orthogonalised again.
@@ -39,7 +39,7 @@ class Lanczos:
     def __init__(self, operator: Operator, start: Array, rng: np.random.Generator) -> None:
         self._operator, self._rng = operator, rng
         start = start.reshape(operator.n, -1)
-        self.single = bool(getattr(operator, "single", False))
+        self.single = is_single(operator)
         self._basis = np.empty((0, operator.n), np.float32 if self.single else np.float64)
         self._drift = [0.0, 0.0]  # estimates of how far the last two blocks are from orthogonal to earlier ones
         self._projection = np.zeros((0, 0))
@@ -139,6 +139,15 @@ def _lengths(vectors: Array) -> Array:
     return np.asarray(np.sqrt(np.vecdot(vectors, vectors)))
 
 
+def private_stream(seed: Seed) -> np.random.Generator:
+    """A generator that follows from the seed, but is neither `default_rng(seed)` nor a child that anyone would spawn.
+
+    A signal drawn from the same numbers as the start would hold all of the start's weight, and pass for the bulk.
+    """
+    entropy = np.random.default_rng(seed).integers(2**63, size=2).tolist()
+    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=tuple(b"Lanczos")))
+
+
 def may_hide_copies(values: Array, width: int, tolerance: float) -> bool:
     """Whether some of these sorted eigenvalues repeat as often as a block of this width can show."""
     return len(values) >= width and bool(
@@ -152,6 +161,7 @@ def extreme_eigenpairs(operator: Operator, top: int, bottom: int, rng: np.random
     if operator.n <= (LAPACK_ROWS // 5 if isinstance(operator, Dense) else 32):
         values, vectors = np.linalg.eigh(operator @ np.eye(operator.n))
         return values[chosen], vectors[:, chosen]
+    rng = private_stream(rng)
     run = Lanczos(operator, rng.standard_normal((operator.n, 1 if max(top, bottom) == 1 else 2)), rng)
     with blas_threads_for(operator):
         while True:
@@ -168,7 +178,7 @@ def extreme_eigenpairs(operator: Operator, top: int, bottom: int, rng: np.random
 @contextmanager
 def blas_threads_for(operator: Operator) -> Iterator[None]:
     """Hold BLAS to one thread beside an operator with threads of its own: idle BLAS threads spin on their cores."""
-    if getattr(operator, "threaded", False):
+    if is_threaded(operator):
         with _thread_pools().limit(limits=1, user_api="blas"):
             yield
     else:

@@ -10,7 +10,8 @@ from eigenspike.limits import require_rows
 from eigenspike.linalg.checks import require_complete, survey_checked
 from eigenspike.linalg.foreign import Distributed, Implicit, OnDevice
 from eigenspike.linalg.operator import Operator
-from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Dense, Stored, Survey
+from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Dense, Stored
+from eigenspike.linalg.survey import Survey
 
 
 def as_stored(matrix: Any) -> Stored:
@@ -19,7 +20,7 @@ def as_stored(matrix: Any) -> Stored:
     if stored.n > LAPACK_ROWS or isinstance(stored, Dense):
         return stored
     values = stored.to_dense()
-    if isinstance(stored, Implicit):
+    if not stored.readable:
         return Dense(values)
     return Dense(values.astype(stored.dtype) if stored.dtype == np.float32 else values)
 

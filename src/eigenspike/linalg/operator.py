@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from eigenspike.arrays import Array
+from eigenspike.arrays import Array, Indices
 from eigenspike.limits import require_memory
 
 
@@ -18,6 +18,28 @@ class Operator(Protocol):
     def __matmul__(self, block: Array, /) -> Array:
         """The product with a vector, or with the columns of an n × k block."""
         ...
+
+
+class Tuned:
+    """An operator that declares how its products run. Any other runs on the caller's thread, in double precision."""
+
+    @property
+    def threaded(self) -> bool:
+        """Whether it has threads of its own, which BLAS's would compete with."""
+        return False
+
+    @property
+    def single(self) -> bool:
+        """Whether it keeps single-precision vectors in single precision."""
+        return False
+
+
+def is_threaded(operator: Operator) -> bool:
+    return isinstance(operator, Tuned) and operator.threaded
+
+
+def is_single(operator: Operator) -> bool:
+    return isinstance(operator, Tuned) and operator.single
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +55,19 @@ class LowRank:
 
     def __matmul__(self, block: Array, /) -> Array:
         return self.vectors @ (self.weights * (self.vectors.T @ block).T).T
+
+    def entries(self, rows: Indices, columns: Indices) -> Array:
+        return np.asarray((self.vectors[rows] * self.vectors[columns]) @ self.weights)
+
+    def diagonal(self) -> Array:
+        return np.asarray(self.vectors**2 @ self.weights)
+
+    def scaled(self, scaling: Array) -> "LowRank":
+        """Entry (i, j) times sᵢsⱼ."""
+        return LowRank(self.vectors * scaling[:, None], self.weights)
+
+    def __sub__(self, other: "LowRank") -> "LowRank":
+        return LowRank(np.hstack([self.vectors, other.vectors]), np.append(self.weights, -other.weights))
 
     def inner(self, other: "LowRank") -> float:
         """The Frobenius inner product, without forming either matrix."""

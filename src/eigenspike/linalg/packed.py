@@ -1,22 +1,24 @@
 """One triangle as int16, scaled by row: an eighth of the bytes, for a product that memory traffic bounds."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenspike.arrays import Array
+from eigenspike.arrays import Array, Indices
 from eigenspike.linalg import kernels
 from eigenspike.linalg.compiled import THREADS, in_threads
-from eigenspike.linalg.operator import Operator
-from eigenspike.linalg.stored import Contiguous, Survey, Triangle, row_slices, row_start
+from eigenspike.linalg.operator import Operator, Tuned
+from eigenspike.linalg.rows import row_slices, row_start
+from eigenspike.linalg.survey import Survey
 
 # A thread is worth waking for about this many entries.
 _ENTRIES_PER_THREAD = 500_000
 
 
-class Packed:
+class Packed(Tuned):
     """A triangle whose row i is scales[i] times what is stored, with the diagonal kept apart in full precision.
 
     The rows lie end to end. They may be those of a whole square, of which only the lower half is then read. Sums are
@@ -51,37 +53,35 @@ class Packed:
         return images.T.reshape(block.shape)
 
 
-def survey_and_pack(matrix: Contiguous, probe: Array) -> Survey:
-    """Survey a large matrix, and pack it in the same pass if there is room."""
-    packed = np.zeros(row_start(matrix.n) if matrix.packable else 0, np.int16)
-    parts = row_slices(matrix.n)
+def survey_and_pack(
+    flat_rows: Callable[[slice], tuple[NDArray[Any], Indices]],
+    diagonal: Array,
+    triangle: bool,
+    probe: Array,
+    unpacked: Operator | None,
+) -> Survey:
+    """Survey a large square or triangle, and pack it in the same pass, unless it is to be multiplied `unpacked`."""
+    n = len(diagonal)
+    packed, parts = np.zeros(row_start(n) if unpacked is None else 0, np.int16), row_slices(n)
 
     def survey(thread: int) -> Array:
-        sums = np.zeros((4, matrix.n))
+        sums = np.zeros((4, n))
         for part in parts[thread::THREADS]:
-            flat, starts = matrix.flat_rows(part)
-            flat = flat.astype(np.float32 if matrix.dtype == np.float32 else np.float64, copy=False)
-            kernels.survey_rows(_read_only(flat), starts, part.start, probe, isinstance(matrix, Triangle), sums, packed)
+            flat, starts = flat_rows(part)
+            flat = flat.astype(np.float32 if flat.dtype == np.float32 else np.float64, copy=False)
+            kernels.survey_rows(_read_only(flat), starts, part.start, probe, triangle, sums, packed)
         return sums
 
     image, transposed, squares, largest = np.sum(in_threads(survey, range(THREADS)), axis=0)
-    diagonal = matrix.diagonal()
-    if isinstance(matrix, Triangle):
+    if triangle:
         image = transposed = image + transposed - diagonal * probe
-    if not matrix.packable:
-        return Survey(image, transposed, squares, float(largest.max()), in_place(matrix, np.float32))
+    if unpacked is not None:
+        return Survey(image, transposed, squares, float(largest.max()), unpacked)
     steps = largest / kernels.INT16_RANGE
     # Rounding errors are uniform and independent, so their matrix has about twice the norm of its largest row.
     variances = steps**2 / 12
-    error = 2 * np.sqrt(np.max(np.arange(matrix.n) * variances) + variances.sum())
+    error = 2 * np.sqrt(np.max(np.arange(n) * variances) + variances.sum())
     return Survey(image, transposed, squares, float(largest.max()), Packed(packed, steps, diagonal), float(error))
-
-
-def in_place(matrix: Contiguous, least: type) -> Operator:
-    """The matrix's own lower triangle on the kernel, if its type and layout allow."""
-    if not (matrix.values.flags.forc and matrix.dtype in (np.float32, np.float64)):
-        return matrix
-    return Packed(matrix.values.ravel("K"), np.ones(matrix.n), matrix.diagonal(), least)
 
 
 def _read_only(values: NDArray[Any]) -> NDArray[Any]:

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.linalg.checks import SINGLE_EPSILON
-from eigenspike.linalg.stored import EntryTest, Stored, Survey
+from eigenspike.linalg.operator import Tuned
+from eigenspike.linalg.stored import EntryTest, Stored
+from eigenspike.linalg.survey import Survey
 
 # Below this many entries SciPy's product is done before Numba has loaded.
 _COMPILED_ENTRIES = 2_000_000
@@ -27,7 +29,10 @@ class Sparse(Stored):
         if not self.values.has_canonical_format:
             self.values = self.values.copy()
             self.values.sum_duplicates()
-        self.threaded = _Rows(self.values).threaded
+
+    @property
+    def threaded(self) -> bool:
+        return _Rows(self.values).threaded
 
     def __matmul__(self, block: Array, /) -> Array:
         return _Rows(self.values) @ block
@@ -63,7 +68,7 @@ class Sparse(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class _Rows:
+class _Rows(Tuned):
     """A CSR matrix, which multiplies in the precision of its entries."""
 
     values: Any

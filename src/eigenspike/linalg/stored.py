@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from math import isqrt
 from typing import Any, TypeAlias
 
@@ -11,7 +10,9 @@ from numpy.typing import NDArray
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.limits import memory_allowed
-from eigenspike.linalg.operator import Operator, require_dense
+from eigenspike.linalg.operator import Operator, Tuned, require_dense
+from eigenspike.linalg.rows import row_slices, row_start
+from eigenspike.linalg.survey import Survey
 
 # Up to this size LAPACK finishes in less time than Numba takes to load.
 LAPACK_ROWS = 1500
@@ -24,24 +25,12 @@ Entries: TypeAlias = tuple[Indices, Indices, Array]
 EntryTest: TypeAlias = Callable[[NDArray[Any], np.dtype[Any]], bool]
 
 
-@dataclass(frozen=True, eq=False)
-class Survey:
-    """What one pass over the entries tells."""
-
-    image: Array  # Y·probe
-    transposed_image: Array  # Yᵀ·probe
-    row_squares: Array  # Σⱼ Yᵢⱼ²
-    largest: float  # magnitude, off the diagonal
-    quick: Operator  # the matrix, in the form that multiplies fastest
-    quick_error: float = 0.0  # an estimate of ‖quick − Y‖
-    exact: bool = True  # False if the squares and the largest entry are only estimates
-
-
-class Stored(ABC):
+class Stored(Tuned, ABC):
     """An operator whose entries can be read. It never changes what it wraps."""
 
     n: int
     dtype: np.dtype[Any]
+    readable = True  # False if an entry costs a whole product
     in_memory = False  # dense, and small enough to copy
     # Vectors to multiply at once. Two cost little more than one and reveal ties; where a pass is dear, more ride along.
     width = 2
@@ -119,9 +108,15 @@ class Contiguous(Stored):
         """Some rows end to end, and where each starts. A row reaches at least to the diagonal."""
 
     def precise(self) -> Operator:
-        from eigenspike.linalg.packed import in_place
+        return self._in_place(np.float64)
 
-        return in_place(self, np.float64)
+    def _in_place(self, least: type) -> Operator:
+        """The matrix's own lower triangle on the kernel, if its type and layout allow."""
+        if not (self.values.flags.forc and self.dtype in (np.float32, np.float64)):
+            return self
+        from eigenspike.linalg.packed import Packed
+
+        return Packed(self.values.ravel("K"), np.ones(self.n), self.diagonal(), least)
 
     def everywhere(self, holds: EntryTest) -> bool:
         return all(holds(self.flat_rows(part)[0], self.dtype) for part in row_slices(self.n, entries=2**16))
@@ -131,7 +126,8 @@ class Contiguous(Stored):
             return super().survey(probe)
         from eigenspike.linalg.packed import survey_and_pack
 
-        return survey_and_pack(self, probe)
+        unpacked = None if self.packable else self._in_place(np.float32)
+        return survey_and_pack(self.flat_rows, self.diagonal(), self.values.ndim == 1, probe, unpacked)
 
 
 class Dense(Contiguous):
@@ -191,17 +187,6 @@ class Triangle(Contiguous):
     def flat_rows(self, part: slice) -> tuple[NDArray[Any], Indices]:
         starts = row_start(np.arange(part.start, part.stop + 1))
         return self.values[starts[0] : starts[-1]], starts - starts[0]
-
-
-def row_start(row: Any) -> Any:
-    """Where a row begins in a lower triangle stored by rows."""
-    return row * (row + 1) // 2
-
-
-def row_slices(n: int, entries: int = 2**19) -> list[slice]:
-    """Runs of rows with about so many entries each. The kernels take rows in fours."""
-    step = 4 * max(entries // max(4 * n, 1), 1)
-    return [slice(start, min(start + step, n)) for start in range(0, n, step)]
 
 
 def are_non_negative(values: NDArray[Any], dtype: np.dtype[Any]) -> bool:

@@ -30,6 +30,6 @@ def test_leakage_is_what_the_eigenvectors_show(noise, strength):
         nodes, masses = values[inside], (signal.vectors[:, 0] @ vectors[:, inside]) ** 2
         recurrence = recurrence_of(nodes)
         measured = masses @ recurrence.apply(lambda term, nodes=nodes: nodes * term, np.ones(len(nodes)))
-        gaps.append(measured - recurrence.leakage(strength, "covariance" if noise == "covariance" else "additive"))
+        gaps.append(measured - recurrence.leakage(strength, 1 + strength * (noise == "covariance")))
     # The first leakage is about 0.13, and one draw measures it within about 0.05.
     assert np.abs(np.mean(gaps, axis=0)).max() < 0.035

@@ -6,8 +6,9 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.denoising.refinement.mixtures import fit_mixture
+from eigenspike.denoising.refinement.sizes import RowSizes
 from eigenspike.denoising.refinement.sources import Sources
-from eigenspike.priors.channel import Mixture, Posterior, divergence_free
+from eigenspike.priors.channel import Mixture, divergence_free
 
 # A Bayes factor of e³ = 20 over the Gaussian prior, which is the one that spectral shrinkage is best for.
 _LEAST_EVIDENCE = 3.0
@@ -25,11 +26,12 @@ class Belief:
 
     members: Indices
     noise: Array  # the covariance of the observations' noise
+    rows: RowSizes
     prior: Mixture
     evidence: float  # the log Bayes factor of that prior over a Gaussian one, by BIC
     mean: Array
     variance: Array
-    news: Array  # the part of the mean whose error is independent of the noise
+    innovation: Array  # the part of the mean whose error is independent of the noise
 
     @property
     def overlaps(self) -> Array:
@@ -44,55 +46,70 @@ class Belief:
         return np.stack(np.broadcast_arrays(self.prior.masses, self.prior.means.T, variances), axis=2)
 
 
-def learn(members: Indices, observed: Array, noise: Array, most_parts: int, rng: np.random.Generator) -> Belief:
+def learn(
+    members: Indices, observed: Array, noise: Array, rows: RowSizes, most_parts: int, rng: np.random.Generator
+) -> Belief:
     """Fit a prior to the observations, and denoise them with it."""
-    n, d = observed.shape
-    prior, parameters = fit_mixture(observed, noise, most_parts, rng)
-    precision = np.linalg.inv(noise)
-    field = observed @ precision
-    posterior = prior.posterior(field, precision)
-    gaussian = Mixture([1], np.zeros(d), np.eye(d)).posterior(field, precision)
-    evidence = (posterior.log_evidence - gaussian.log_evidence).sum() - parameters * np.log(n) / 2
-    news = divergence_free(observed, posterior.mean, posterior.mean_covariance @ precision)
-    mean, variance = _tempered(observed, np.diag(noise), posterior, parameters)
-    return Belief(members, noise, prior, float(evidence), mean, variance, news)
+    (n, d), sizes = observed.shape, rows.sizes[:, None]
+    alike, (usual, usual_noise) = observed / sizes, rows.usual()
+    prior, parameters = fit_mixture(alike[usual], noise * usual_noise, most_parts, rng)
+    gaussian = Mixture([1], np.zeros(d), np.eye(d))
+    mean, variance, jacobian = np.empty((n, d)), np.empty((n, d)), np.zeros((d, d))
+    evidence = -parameters * np.log(n) / 2
+    for level, level_noise in rows.levels():
+        precision = np.linalg.inv(noise * level_noise)
+        field = alike[level] @ precision
+        posterior = prior.posterior(field, precision)
+        evidence += (posterior.log_evidence - gaussian.posterior(field, precision).log_evidence).sum()
+        mean[level], variance[level] = posterior.mean * sizes[level], posterior.variance * sizes[level] ** 2
+        jacobian += posterior.mean_covariance @ precision * (len(level) / n)
+    innovation = divergence_free(observed, mean, jacobian)
+    mean, variance = _tempered(observed, np.diag(noise), rows, mean, variance, parameters)
+    return Belief(members, noise, rows, prior, float(evidence), mean, variance, innovation)
 
 
-def _tempered(observed: Array, noises: Array, posterior: Posterior, parameters: int) -> tuple[Array, Array]:
+def _tempered(
+    observed: Array, noises: Array, rows: RowSizes, mean: Array, variance: Array, parameters: int
+) -> tuple[Array, Array]:
     """The posterior's mean and variance, drawn back toward linear shrinkage where Stein's risk estimate says so.
 
     That estimate assumes nothing of the prior, so it notices a mixture that makes clusters out of a continuum.
     """
-    linear, linear_error, variance = observed / (1 + noises), noises / (1 + noises), posterior.variance
-    change = posterior.mean - linear
+    linear, linear_variance = rows.linear(observed, noises)
+    linear_error = linear_variance.mean(axis=0)
+    change = mean - linear
     fitted_noise = variance.mean(axis=0) + noises * parameters / observed.size - linear_error
     size = np.mean(change**2, axis=0) + np.finfo(float).eps * noises
     trust = np.maximum(np.mean(change * (observed - linear), axis=0) - fitted_noise, 0) / size
     doubted = trust < _FULL_TRUST
     unforeseen = np.maximum(linear_error - trust**2 * size - variance.mean(axis=0), 0)
-    return linear + np.where(doubted, trust, 1) * change, variance + doubted * unforeseen
+    return linear + np.where(
+        doubted, trust, 1
+    ) * change, variance + doubted * unforeseen * linear_variance / linear_error
 
 
 def relearn(belief: Belief, observed: Array, noise: Array, rng: np.random.Generator) -> Belief:
     """Learn from clearer observations, which may show a few more parts."""
-    return learn(belief.members, observed, noise, len(belief.prior.masses) + 3, rng)
+    return learn(belief.members, observed, noise, belief.rows, len(belief.prior.masses) + 3, rng)
 
 
-def first_beliefs(sources: Sources, row_noises: Array | None, rng: np.random.Generator) -> list[Belief]:
+def first_beliefs(sources: Sources, rows: RowSizes, rng: np.random.Generator) -> list[Belief]:
     """Beliefs about the sources that are clearly not Gaussian, with those that depend on each other as one group."""
     observed = sources.observed
     # Each direction that was tried in unmixing a source adds about 1 to its evidence, by chance.
-    unearned = sources.ties + _due_to_noisy_rows(observed, row_noises)
+    unearned = sources.ties + _due_to_two_rows(
+        observed / rows.sizes[:, None] / np.sqrt(np.maximum(rows.noises, 1))[:, None]
+    )
 
     def learn_from(members: Indices, most_parts: int) -> Belief:
-        return learn(members, observed[:, members], sources.noise[np.ix_(members, members)], most_parts, rng)
+        return learn(members, observed[:, members], sources.noise[np.ix_(members, members)], rows, most_parts, rng)
 
     def surplus(belief: Belief) -> float:
         return float(belief.evidence - unearned[belief.members].sum() - _LEAST_EVIDENCE)
 
     alone = [learn_from(np.array([index]), _MOST_PARTS_ALONE) for index in range(observed.shape[1])]
     beliefs = [belief for belief in alone if surplus(belief) > 0]
-    members = _dependent(observed)[:_MOST_JOINED]
+    members = _dependent(observed[rows.usual()[0]])[:_MOST_JOINED]
     most_parts = 2 * len(members) + 8
     if not beliefs or not 0 < most_parts * len(members) * len(observed) <= _MOST_JOINT_NUMBERS:
         return beliefs
@@ -101,17 +118,14 @@ def first_beliefs(sources: Sources, row_noises: Array | None, rng: np.random.Gen
     return max(beliefs, [joint, *others], key=lambda choice: sum(map(surplus, choice)))
 
 
-def _due_to_noisy_rows(observed: Array, row_noises: Array | None) -> Array:
-    """The evidence that each column gives by being larger on noisier rows, or on two alone. That is no sparse prior.
+def _due_to_two_rows(observed: Array) -> Array:
+    """The evidence that each column gives by its two largest entries alone: the gain in likelihood from capping them.
 
-    It is the gain in log likelihood from capping those two, and from a variance that is a power of each row's noise.
+    That is no sparse prior.
     """
     n, squares = len(observed), observed**2
     capped = np.minimum(squares, np.maximum(np.partition(squares, -3, axis=0)[-3], 1 / n))
-    excess = np.ones(n) if row_noises is None else np.maximum(row_noises / (row_noises.mean() or 1.0), 1)
-    log_profiles = np.arange(7)[:, None] * np.log(excess)
-    gains = n * np.log(squares.sum(axis=0) / (np.exp(-log_profiles) @ capped)) - log_profiles.sum(axis=1)[:, None]
-    return np.asarray(gains.max(axis=0) / 2)
+    return np.asarray(n * np.log(squares.sum(axis=0) / capped.sum(axis=0)) / 2)
 
 
 def _dependent(observed: Array) -> Indices:

@@ -22,11 +22,11 @@ _MOST_RECOVERED, _IMPOSSIBLE = 0.9, 1.5
 
 
 def pass_messages(
-    spectral: Spectral, sources: Sources, beliefs: list[Belief], rng: np.random.Generator
+    spectral: Spectral, gains: Array, sources: Sources, beliefs: list[Belief], rng: np.random.Generator
 ) -> list[Belief]:
     """Sharpen each belief until it stops improving. All that still move share each product with the matrix."""
     recurrence = Recurrence.of(spectral.bulk)
-    leakages = np.array([recurrence.leakage(strength, spectral.kind) for strength in sources.eigenstrengths])
+    leakages = np.array([recurrence.leakage(*each) for each in zip(sources.eigenstrengths, gains, strict=True)])
     outliers = spectral.components.vectors[:, spectral.components.weights != 0]
 
     def in_bulk(block: Array) -> Array:
@@ -37,8 +37,8 @@ def pass_messages(
         for _ in range(_MOST_ROUNDS):
             if not beliefs:
                 break
-            news = in_bulk(np.hstack([belief.news for belief in beliefs]))
-            echoes = recurrence.apply(lambda block: in_bulk(spectral.operator @ block), news)
+            innovation = in_bulk(np.hstack([belief.innovation for belief in beliefs]))
+            echoes = recurrence.apply(lambda block: in_bulk(spectral.operator @ block), innovation)
             ends = np.cumsum([len(belief.members) for belief in beliefs])
             outcomes = [
                 (belief, _sharpened(belief, sources, echo, leakages, rng))
@@ -54,7 +54,7 @@ def _sharpened(
 ) -> Belief | None:
     """The belief after one more round, or None if that is no clearer."""
     mixing = sources.mixing[:, belief.members]
-    recovered = _recovered(belief.news, sources, mixing, echoes, leakages)
+    recovered = _recovered(belief.innovation, sources, mixing, echoes, leakages)
     if recovered is None:
         return None
     # The projection of x on all that is known is x times a matrix, plus noise. Undo that matrix.
@@ -69,16 +69,16 @@ def _sharpened(
     return clearer if clearer.evidence > belief.evidence else None
 
 
-def _recovered(news: Array, sources: Sources, mixing: Array, echoes: Array, leakages: Array) -> Array | None:
+def _recovered(innovation: Array, sources: Sources, mixing: Array, echoes: Array, leakages: Array) -> Array | None:
     """The regression of x on the echoes pₗ(Y)·f, which needs their inner products with x but not x itself.
 
-    By Stein's lemma the news f has the same inner product with x as with x plus noise. An echo's is that times the
+    By Stein's lemma the innovation f has the same inner product with x as with x plus noise. An echo's is that times the
     leakage.
     """
-    n = len(news)
+    n = len(innovation)
     features = echoes.reshape(n, -1)
-    with_news = (sources.eigenvectors.T @ news) / (n * np.sqrt(sources.overlaps)[:, None])
-    with_echoes = (leakages[:, :, None] * with_news[:, None]).reshape(len(leakages), -1).T @ mixing
+    with_innovation = (sources.eigenvectors.T @ innovation) / (n * np.sqrt(sources.overlaps)[:, None])
+    with_echoes = (leakages[:, :, None] * with_innovation[:, None]).reshape(len(leakages), -1).T @ mixing
     recovered = features @ np.linalg.lstsq(features.T @ features / n, with_echoes, rcond=1e-9)[0]
     leaked = np.linalg.cholesky(mixing.T * (1 - sources.overlaps) @ mixing).T
     directions, roots, axes = np.linalg.svd(recovered @ np.linalg.inv(leaked) / np.sqrt(n), full_matrices=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.denoising.records import Bulk, Kind
+from eigenspike.denoising.records import Bulk
 
 _DEGREE = 3
 _DEPTH = 8
@@ -46,16 +46,16 @@ class Recurrence:
             terms.append(following / coupling)
         return np.stack(terms[1:], axis=1)
 
-    def leakage(self, strength: float, kind: Kind) -> Array:
+    def leakage(self, strength: float, gain: float) -> Array:
         """uᵀpₗ(Y)u over the bulk, for l = 1, 2, …: how a component of that strength is spread over its eigenvectors.
 
-        Started from u, the recurrence of Y is the noise's but for its first entries.
+        Started from u, the recurrence of Y is the noise's but for its first entries. The noise's variance along u
+        is `gain` times its variance elsewhere.
         """
         mean = self.centres[0]
         spiked = np.diag(self.centres - mean) + np.diag(self.couplings, -1)
         spiked[0, 0] = strength
-        if kind == "covariance":
-            spiked[1, 0] *= np.sqrt(max(1 + strength / mean, 0))
+        spiked[1:2, 0] *= np.sqrt(gain)
         nodes, vectors = np.linalg.eigh(spiked, UPLO="L")
         inside = slice(None, -1) if strength > 0 else slice(1, None)
         values = self.apply(lambda term: (nodes[inside] + mean) * term, np.ones(len(nodes) - 1))

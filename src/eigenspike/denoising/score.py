@@ -4,22 +4,21 @@ Passing independent entries through ψ = −p′/p, over the Fisher information 
 noise of variance 1/I (Perry, Wein, Bandeira and Moitra). That is less than before, unless p is Gaussian.
 """
 
-import logging
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from eigenspike.arrays import Array, Mask
-from eigenspike.denoising.records import NO_WILD_ENTRIES, Components, Settings, WildEntries
-from eigenspike.denoising.refinement.posterior import with_priors
-from eigenspike.denoising.refinement.residual import Residual, from_lower_triangle, lower_rows, lower_triangle
-from eigenspike.denoising.refinement.wild import doubtful_components
-from eigenspike.denoising.spectral import Spectral, spectral_fit
-from eigenspike.linalg.stored import Stored, row_start
+from eigenspike.arrays import Array, Indices
+from eigenspike.denoising.mask import EntryMask
+from eigenspike.denoising.records import Components
+from eigenspike.linalg.operator import LowRank
+from eigenspike.linalg.stored import Stored
 
-log = logging.getLogger("eigenspike")
-
+# Enough entries to see 5% more information than a Gaussian has.
+_SAMPLE = 50_000
+# Near the threshold an overlap is too uncertain to divide by.
+_LEAST_OVERLAP = 0.3
 # The knots' quantiles. The outermost need a few entries beyond them, in each half of the sample.
 _LEVELS = np.array([0.002, 0.015, 0.06, 0.17, 0.32, 0.45, 0.55, 0.68, 0.83, 0.94, 0.985, 0.998])
 _FEWEST_ENTRIES = 4000
@@ -33,8 +32,6 @@ _NOISE_KEPT = 0.5
 _MOST_REPEATS = 0.05
 # Gaussian rows whose scales differ by 12% have this row effect, and pooled they would seem to have a score.
 _MOST_ROW_EFFECT = 0.01
-# The score is only linear near the pilot, so a second pass starts from the first one's fit, refined.
-_MOST_PASSES = 2
 # How far a clear component may move in the new fit.
 _AGREEMENT = 0.3
 
@@ -45,6 +42,7 @@ class Score:
 
     knots: Array
     values: Array
+    gain: float = 1.0  # its information on the noise that it was fitted to
 
     def __call__(self, noise: Array) -> Array:
         """As a sum of ramps, which takes a third of the time that `np.interp` spends searching."""
@@ -60,33 +58,36 @@ class Score:
         return float(slope**2 * noise.var() / self(noise).var())
 
 
-def apply_score(
-    matrix: Stored, spectral: Spectral, wild: WildEntries, settings: Settings, seed: int
-) -> tuple[Stored, Spectral, float]:
-    """The matrix with its noise passed through the score, its spectral fit, and the information; or as given, and 1."""
-    scored, information = matrix, 1.0
-    for again in range(_MOST_PASSES):
-        pilot = with_priors(spectral, None, np.random.default_rng(seed))[0] if again else spectral.components
-        doubtful = doubtful_components(scored, replace(spectral, components=pilot), wild)
-        residual = Residual.of(matrix, pilot, doubtful)
-        sample = residual.sample(seed)
-        score = learn_score(sample.residuals)
-        if score is None or sample.commonest_share > _MOST_REPEATS or sample.row_effect > _MOST_ROW_EFFECT:
-            break
-        log.info("Passing the noise through its score function")
-        candidate = _transformed(residual, score)
-        refit = spectral_fit(candidate, settings)
-        if not _agree(pilot, doubtful, refit.components):
-            break
-        scored, spectral, information = candidate, refit, score.information(sample.residuals)
-        wild = NO_WILD_ENTRIES  # The score is bounded, so the tails are no longer heavy.
-    return scored, spectral, information
+def score_for(matrix: Stored, mask: EntryMask, scaling: Array, components: Components) -> tuple[Score, LowRank] | None:
+    """The score of what a pilot fit leaves, and that pilot in the input's units; or None if no score would help.
+
+    With the weights θ/C the pilot is unbiased, where shrinkage would leave part of a sparse signal behind.
+    """
+    weights = components.strengths / np.maximum(components.overlaps, _LEAST_OVERLAP)
+    pilot = LowRank(components.vectors, weights).scaled(1 / scaling)
+    rows, columns, entries = matrix.sample(_SAMPLE, np.random.default_rng(0))
+    noise = (entries - pilot.entries(rows, columns)) * scaling[rows] * scaling[columns]
+    if mask.wild.size:
+        noise[np.isin(rows * mask.n + columns, mask.wild[0] * mask.n + mask.wild[1])] = 0
+    score = learn_score(noise)
+    if score is None or np.unique(entries, return_counts=True)[1].max() > _MOST_REPEATS * len(entries):
+        return None
+    if _row_effect(rows, columns, noise) > _MOST_ROW_EFFECT:
+        return None
+    return replace(score, gain=score.information(noise)), pilot
+
+
+def _row_effect(rows: Indices, columns: Indices, noise: Array) -> float:
+    """The correlation between two residuals of one row, in whether they are larger than the median one."""
+    sizes = np.abs(noise - np.median(noise))
+    rows, large = np.append(rows, columns), np.tile(np.sign(sizes - np.median(sizes)), 2)
+    counts = np.bincount(rows)
+    return float((np.sum(np.bincount(rows, large) ** 2) - large @ large) / (counts @ (counts - 1)))
 
 
 def learn_score(noise: Array) -> Score | None:
     """The score of a sample's law, or None unless it clearly helps on entries that it was not fitted to."""
-    knots = np.quantile(noise, _LEVELS)
-    if len(noise) < _FEWEST_ENTRIES or not (np.diff(knots) > 0).all():
+    if len(noise) < _FEWEST_ENTRIES or not (np.diff(knots := np.quantile(noise, _LEVELS)) > 0).all():
         return None
     first, second = noise[::2], noise[1::2]
     held_out = (_fit(knots, first).information(second) + _fit(knots, second).information(first)) / 2
@@ -112,21 +113,8 @@ def _densities(knots: Array, noise: Array) -> Array:
     return np.asarray(np.diff(np.count_nonzero(noise < knots[:, None], axis=1)) / np.diff(knots) / len(noise))
 
 
-def _transformed(residual: Residual, score: Score) -> Stored:
-    """Y + ψ(R) − R, with Y's own mean: a constant is a component, and ψ is only known up to one."""
-    n = residual.matrix.n
-    values = lower_triangle(n, residual.blocks())
-    values[row_start(np.arange(n)) + np.arange(n)] = residual.diagonal()
-    for chunk in np.array_split(values, len(values) // 2**14 + 1):
-        chunk[:] = score(chunk) - chunk
-    values -= values.mean()
-    for place, row in lower_rows(residual.matrix.blocks()):
-        values[place] += row
-    return from_lower_triangle(values)
-
-
-def _agree(first: Components, doubtful: Mask, second: Components) -> bool:
+def agree(first: Components, second: Components) -> bool:
     """Along a clear component, a better estimate of the same signal lies between its weight and its strength."""
-    clear = ~doubtful & (first.overlaps > 1 / 2)
+    clear = first.overlaps > 1 / 2
     along = (first.vectors[:, clear].T @ second.vectors) ** 2 @ second.weights / first.strengths[clear]
     return bool(np.all((along > (1 - _AGREEMENT) * first.overlaps[clear]) & (along < 1 + _AGREEMENT)))

@@ -1,0 +1,110 @@
+"""Whether every row has the same noise, and noise of its own; and the scaling that makes it so."""
+
+import numpy as np
+
+from eigenspike.arrays import Array, Indices, Mask
+from eigenspike.denoising.rank import typical_square
+from eigenspike.denoising.residual import Panel
+from eigenspike.linalg.operator import Operator
+from eigenspike.linalg.scaled import REGULARISATION, balance
+
+# A row with twice the usual variance makes a pair of outliers. One with this much is evened out before it can.
+_LOUD_ROW = 1.5
+# Variances that scatter by this share of their mean cost a weak component 2% of its SNR.
+_SCATTER = 0.15
+# Each test of the residual takes this many standard errors, which one row in 100,000 passes by chance.
+_ERRORS = 4.3
+# A row that is quieter than the usual one by more than this factor may have no noise to measure.
+_QUIETEST = 30.0
+# A component that is the noise of ten rows gives each of them a leverage of 0.05 at most, from either end.
+_LEAST_LEVERAGE, _MOST_LEVERAGE = 0.035, 0.3
+_MOST_COMPARED, _COLUMNS_COMPARED = 200, 1000
+
+
+def mirrored_rows(vectors: Array, signs: Array, sizes: Array) -> Mask:
+    """The rows that weigh heavily at both ends of the spectrum, beyond the `sizes` that their scaling gives them.
+
+    Noise that is loud in one row, or shared by a few, makes a pair of components with opposite signs.
+    """
+    ends = np.stack([vectors**2 @ (signs > 0), vectors**2 @ (signs < 0)]) / np.maximum(sizes**2, 1)
+    return np.asarray(ends.min(axis=0) > np.clip(4 * ends.mean(axis=1).max(), _LEAST_LEVERAGE, _MOST_LEVERAGE))
+
+
+def resting_on(vectors: Array, rows: Mask) -> Mask:
+    """The components that owe much to those rows. A row's own noise puts half of its weight there, or a bit less."""
+    return np.asarray(rows @ vectors**2 > 1 / 4)
+
+
+def has_loud_row(variances: Array, entries: float) -> bool:
+    """Whether one of these mean squares, of so many entries each, is loud beyond chance (Wilson and Hilferty)."""
+    chance = (1 + _ERRORS * np.sqrt(2 / (9 * entries))) ** 3
+    return bool(variances.max() > max(_LOUD_ROW, chance) * np.median(variances))
+
+
+def is_uneven(panel: Panel, scaling: Array, leverages: Array) -> bool:
+    """Whether a row is loud, or the rows' variances scatter. Capped squares keep heavy tails from showing as either."""
+    squares = np.square(panel.scaled(scaling / np.sqrt(1 - leverages)))
+    entries, variances = len(squares), squares.mean(axis=0)
+    seen = np.count_nonzero(squares[:, :100]) / squares[:, :100].size
+    if not seen or has_loud_row(variances, entries * seen):
+        return bool(seen)
+    capped = np.minimum(squares, 9 * np.median(variances) / seen, out=squares)
+    means, chance = capped.mean(axis=0), capped[:, :: max(panel.n // 300, 1)].var(axis=0).mean() / entries
+    excess = means.var() - chance
+    return bool(excess > _ERRORS * np.sqrt(2 / panel.n) * chance and excess > (_SCATTER * means.mean()) ** 2)
+
+
+def even_scaling(squares: Operator, units: Array, leverages: Array, regularised: bool) -> Array:
+    """The s under which the squared residuals of each row sum to one (Sinkhorn and Knopp).
+
+    A fit takes each row's leverage out of its residual, so that share is put back.
+    """
+    sums = squares @ np.ones(squares.n)
+    floor = regularised * REGULARISATION * sums.sum() / squares.n**2
+    relative = np.sqrt(balance(squares, sums, floor) * (1 - leverages)) / units
+    usual = np.median(relative[relative > 0]) if relative.any() else 1.0
+    return np.asarray(units * np.where(relative > 0, np.minimum(relative, _QUIETEST * usual), usual))
+
+
+class RowCorrelations:
+    """The correlations between the residual's rows, over up to a thousand columns, and how large chance makes them."""
+
+    def __init__(self, panel: Panel, scaling: Array) -> None:
+        step = -(-len(panel.rows) // _COLUMNS_COMPARED)
+        self._columns, self._scaling = panel.values[::step], scaling[panel.rows[::step], None]
+        # Neighbours are the likeliest to share their noise, so the rows are taken in runs.
+        self._sample = panel.rows[
+            np.argsort(np.arange(len(panel.rows)) % max(len(panel.rows) // 10, 1) // 20, stable=True)
+        ][:_MOST_COMPARED]
+        self._among_sample = self._among(self._sample)
+        self._chance = np.sqrt(typical_square(self._among_sample[np.tril_indices(len(self._sample), -1)]))
+
+    def _rows(self, rows: Indices) -> Array:
+        """As unit columns. Entries are capped, so that two large ones do not pass for a likeness."""
+        values = self._columns[:, rows] * self._scaling
+        cap = 3 * np.sqrt(np.mean(values**2, axis=0))
+        values = np.clip(values, -cap, cap)
+        return np.asarray(values / np.maximum(np.linalg.norm(values, axis=0), 1e-300))
+
+    def _among(self, rows: Indices) -> Array:
+        values = self._rows(rows)
+        return np.tril(values.T @ values, -1)
+
+    def alike(self, rows: Indices) -> Indices:
+        """The pairs of these rows that share their noise."""
+        rows = rows[: 5 * _MOST_COMPARED]
+        return np.asarray(rows[np.stack(np.nonzero(np.abs(self._among(rows)) > _ERRORS * self._chance))])
+
+    def group_sizes(self, pairs: Indices) -> Array:
+        """For each row, 1 plus its correlations within these pairs: the factor by which its group's noise is louder."""
+        rows, places = np.unique(pairs, return_inverse=True)
+        values, (first, second) = self._rows(rows), places.reshape(pairs.shape)
+        sizes = np.abs(np.vecdot(values.T[first], values.T[second]))
+        sizes *= sizes > _ERRORS * self._chance
+        return 1.0 + np.bincount(pairs.ravel(), np.tile(sizes, 2), self._columns.shape[1])
+
+    def are_widespread(self, but_for: Indices) -> bool:
+        """Whether a fifth of the rows have a partner that chance does not explain, and that is not allowed for."""
+        others = ~np.isin(self._sample, but_for)
+        beyond = np.abs(self._among_sample[np.ix_(others, others)]) > _ERRORS * self._chance
+        return bool(others.any() and np.mean(beyond.any(axis=0) | beyond.any(axis=1)) > 1 / 5)

@@ -1,0 +1,93 @@
+"""What a pilot fit leaves of the entries that are seen: the evidence on the noise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eigenspike.arrays import Array, Indices
+from eigenspike.denoising.mask import EntryMask
+from eigenspike.linalg.operator import LowRank
+from eigenspike.linalg.rows import row_slices, spread_runs
+from eigenspike.linalg.stored import LAPACK_ROWS, Stored
+
+# So many rows give each column's variance within a tenth. A row must have twice the usual one to make an outlier.
+_PANEL_ROWS = 192
+# Enough entries to place their 99th percentile within 1%, and to see 5% more information than a Gaussian has.
+_SAMPLE = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Some whole rows of a matrix, with 0 for what is hidden. By symmetry they are a sample of every other row too."""
+
+    rows: Indices
+    values: Array
+
+    @property
+    def n(self) -> int:
+        return int(self.values.shape[1])
+
+    def __matmul__(self, vector: Array, /) -> Array:
+        """An estimate of the whole matrix's product."""
+        return np.asarray(vector[self.rows] @ self.values * (self.n / len(self.rows)))
+
+    def scaled(self, scaling: Array) -> Array:
+        values = self.values * scaling
+        values *= scaling[self.rows, None]
+        return values
+
+    def sample(self, scaling: Array) -> tuple[Indices, Indices, Array]:
+        """The rows, columns and scaled values of some entries that are seen, each pair at most once if all are."""
+        if len(self.rows) == self.n and self.n**2 <= 2 * _SAMPLE:
+            places, columns = np.tril_indices(self.n, -1)
+        else:
+            places, columns = np.divmod(np.random.default_rng(0).integers(self.values.size, size=_SAMPLE), self.n)
+        values = self.values[places, columns]
+        rows, columns = self.rows[places[values != 0]], columns[values != 0]
+        return rows, columns, values[values != 0] * scaling[rows] * scaling[columns]
+
+
+@dataclass(frozen=True, eq=False)
+class Residual:
+    """W∘(Y − P) off the diagonal, in the input's units. Wild entries stay in it until `tamed` clears them."""
+
+    matrix: Stored
+    mask: EntryMask
+    pilot: LowRank
+
+    def block(self, part: slice) -> Array:
+        block = self.matrix.rows(part.start, part.stop)
+        if len(self.pilot.weights):
+            block -= self.pilot.vectors[part] * self.pilot.weights @ self.pilot.vectors.T
+        return self.mask.weigh(block, part)
+
+    def blocks(self) -> Iterator[tuple[slice, Array]]:
+        if self.matrix.n <= LAPACK_ROWS:
+            return iter([(slice(0, self.matrix.n), self.panel.values.copy())])
+        return ((part, self.block(part)) for part in row_slices(self.matrix.n))
+
+    def entries(self, rows: Indices, columns: Indices) -> Array:
+        reach = self.mask.reach
+        return (self.matrix.entries(rows, columns) - self.pilot.entries(rows, columns)) * reach[rows] * reach[columns]
+
+    def diagonal(self) -> Array:
+        return self.matrix.diagonal() - self.pilot.diagonal()
+
+    @cached_property
+    def panel(self) -> Panel:
+        n = self.matrix.n
+        runs = spread_runs(n, n if n <= LAPACK_ROWS else _PANEL_ROWS)
+        return Panel(np.r_[tuple(runs)], np.vstack([self.block(run) for run in runs]))
+
+    def tamed(self, mask: EntryMask) -> Panel:
+        """The panel without that mask's wild entries."""
+        if not mask.wild.size:
+            return self.panel
+        panel, places = self.panel, np.full(mask.n, -1)
+        places[panel.rows] = np.arange(len(panel.rows))
+        rows, columns = mask.both_ways[:, places[mask.both_ways[0]] >= 0]
+        values = panel.values.copy()
+        values[places[rows], columns] = 0
+        return Panel(panel.rows, values)
