@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from eigenspike.denoising.score import learn_score
 from planted import error, mirrored, plant
 
 import eigenspike as es
+from eigenspike.denoising.score import learn_score
 from eigenspike.linalg.operator import LowRank
 
 

@@ -41,6 +41,7 @@ class Evened:
     mask: EntryMask
     pilot: LowRank  # in the input's units
     rescaled: bool = False  # whether the residual overruled the model's units
+    stubborn: bool = False  # whether components still rested on a few rows once the wild entries were out
     alike: Indices = field(default_factory=no_pairs)  # pairs of rows that may share their noise
     score: Score | None = None  # what the residual is passed through
 

@@ -41,17 +41,19 @@ def has_loud_row(variances: Array, entries: float) -> bool:
     return bool(variances.max() > max(_LOUD_ROW, chance) * np.median(variances))
 
 
-def is_uneven(panel: Panel, scaling: Array, leverages: Array) -> bool:
-    """Whether a row is loud, or the rows' variances scatter. Capped squares keep heavy tails from showing as either."""
-    squares = np.square(panel.scaled(scaling / np.sqrt(1 - leverages)))
-    entries, variances = len(squares), squares.mean(axis=0)
-    seen = np.count_nonzero(squares[:, :100]) / squares[:, :100].size
-    if not seen or has_loud_row(variances, entries * seen):
-        return bool(seen)
-    capped = np.minimum(squares, 9 * np.median(variances) / seen, out=squares)
-    means, chance = capped.mean(axis=0), capped[:, :: max(panel.n // 300, 1)].var(axis=0).mean() / entries
+def is_uneven(panel: Panel, scaling: Array, leverages: Array, capped: bool) -> bool:
+    """Whether a row is loud, or the rows' variances scatter. With the squares `capped`, heavy tails show as neither."""
+    scaling = scaling / np.sqrt(1 - leverages)
+    squares = np.square(panel.scaled(scaling))
+    entries, seen = len(squares), np.count_nonzero(squares[:, :100]) / squares[:, :100].size
+    if not seen:
+        return False
+    if capped:
+        np.minimum(squares, 9 * typical_square(panel.sample(scaling, 5000)[2]), out=squares)
+    means, chance = squares.mean(axis=0), squares[:, :: max(panel.n // 300, 1)].var(axis=0).mean() / entries
     excess = means.var() - chance
-    return bool(excess > _ERRORS * np.sqrt(2 / panel.n) * chance and excess > (_SCATTER * means.mean()) ** 2)
+    scattered = excess > _ERRORS * np.sqrt(2 / panel.n) * chance and excess > (_SCATTER * means.mean()) ** 2
+    return bool(scattered) or has_loud_row(means, entries * seen)
 
 
 def even_scaling(squares: Operator, units: Array, leverages: Array, regularised: bool) -> Array:
@@ -101,7 +103,7 @@ class RowCorrelations:
         values, (first, second) = self._rows(rows), places.reshape(pairs.shape)
         sizes = np.abs(np.vecdot(values.T[first], values.T[second]))
         sizes *= sizes > _ERRORS * self._chance
-        return 1.0 + np.bincount(pairs.ravel(), np.tile(sizes, 2), self._columns.shape[1])
+        return np.ones(self._columns.shape[1]) + np.bincount(pairs.ravel(), np.tile(sizes, 2), self._columns.shape[1])
 
     def are_widespread(self, but_for: Indices) -> bool:
         """Whether a fifth of the rows have a partner that chance does not explain, and that is not allowed for."""

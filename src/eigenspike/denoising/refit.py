@@ -117,15 +117,16 @@ def _revision(evened: Evened, fit: Spectral) -> Revision:
         return Revision(replace(revised, scaling=replace(evened.scaling, units=units)), imprint / deviation, True)
     residual = revised.residual
     mask, moved = _with_wild_entries(revised, bool(doubtful.any()))
+    stubborn = evened.stubborn or (bool(doubtful.any()) and max(moved, imprint) <= NEGLIGIBLE * deviation)
     units = evened.noise.units(mask, revised.pilot)
-    even = evened.noise.holds_even(fit.bulk, bool(doubtful.any()))
+    even = evened.noise.holds_even(fit.bulk, stubborn)
     even = None if even is None else even and not evened.rescaled
     panel = (
         residual.tamed(mask)
         if source.has_corner and (even is not True or mask.wild.size or not source.mostly_zero)
         else None
     )
-    loudness, rescaled = _loudness(revised, panel, units, leverages, even)
+    loudness, rescaled = _loudness(revised, panel, units, leverages, even, stubborn)
     sharing, alike, correlated = evened.scaling.sharing, evened.alike, False
     if panel is not None and not source.mostly_zero:
         correlations = evenness.RowCorrelations(panel, units * loudness)
@@ -137,7 +138,7 @@ def _revision(evened: Evened, fit: Spectral) -> Revision:
     ratios = np.log(following.total / scaling)
     stretch = 2 * float(np.abs(ratios - np.median(ratios) * (evened.noise.level is None)).max())
     mask = replace(mask, hides_diagonal=mask.hides_diagonal or rescaled or bool((sharing < 1).any()))
-    revised = replace(revised, scaling=following, mask=mask, rescaled=rescaled, alike=alike)
+    revised = replace(revised, scaling=following, mask=mask, rescaled=rescaled, stubborn=stubborn, alike=alike)
     if mask.wild.size == residual.mask.wild.size == 0:
         vars(revised)["residual"] = residual
     return Revision(revised, max(imprint / deviation, moved / deviation, stretch), bool(doubtful.any()), correlated)
@@ -189,11 +190,13 @@ def _with_wild_entries(evened: Evened, suspected: bool) -> tuple[EntryMask, floa
 
 
 def _loudness(
-    evened: Evened, panel: Panel | None, units: Array, leverages: Array, even: bool | None
+    evened: Evened, panel: Panel | None, units: Array, leverages: Array, even: bool | None, stubborn: bool
 ) -> tuple[Array, bool]:
     """The scaling beyond the model's units, and whether the residual called for it. Even noise pays nothing."""
     source, expected = evened.source, evened.mask.evening
-    if even or (even is None and panel is not None and not evenness.is_uneven(panel, units * expected, leverages)):
+    if even or (
+        even is None and panel is not None and not evenness.is_uneven(panel, units * expected, leverages, not stubborn)
+    ):
         return expected, False
     squares = source.matrix.squared() if panel is None else Panel(panel.rows, panel.values**2)
     if squares is None:

@@ -38,12 +38,12 @@ class Panel:
         values *= scaling[self.rows, None]
         return values
 
-    def sample(self, scaling: Array) -> tuple[Indices, Indices, Array]:
+    def sample(self, scaling: Array, count: int = _SAMPLE) -> tuple[Indices, Indices, Array]:
         """The rows, columns and scaled values of some entries that are seen, each pair at most once if all are."""
-        if len(self.rows) == self.n and self.n**2 <= 2 * _SAMPLE:
+        if len(self.rows) == self.n and self.n**2 <= 2 * count:
             places, columns = np.tril_indices(self.n, -1)
         else:
-            places, columns = np.divmod(np.random.default_rng(0).integers(self.values.size, size=_SAMPLE), self.n)
+            places, columns = np.divmod(np.random.default_rng(0).integers(self.values.size, size=count), self.n)
         values = self.values[places, columns]
         rows, columns = self.rows[places[values != 0]], columns[values != 0]
         return rows, columns, values[values != 0] * scaling[rows] * scaling[columns]

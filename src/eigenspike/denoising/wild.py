@@ -88,7 +88,12 @@ def beyond_the_noise(residual: Residual, scaling: Array, largest: float, least: 
         block *= evening
         rows, columns = np.nonzero(np.abs(block, out=block) * evening[part, None] > bound)
         found.append(np.stack([rows + part.start, columns])[:, rows + part.start > columns])
-    rows, columns = pairs = np.hstack(found)
+    # An entry near the limit must not come and go from one round to the next.
+    rows, columns = earlier = residual.mask.wild
+    found.append(
+        earlier[:, np.abs(residual.entries(rows, columns)) * evening[rows] * evening[columns] > bound / 2**0.5]
+    )
+    rows, columns = pairs = np.unique(np.hstack(found), axis=1)
     return np.asarray(pairs[:, np.abs(residual.entries(rows, columns)) * scaling[rows] * scaling[columns] > least])
 
 

@@ -14,7 +14,8 @@ from eigenspike.files.sources import SMALLER, plain_name
 from eigenspike.files.triangles import side, with_diagonal
 from eigenspike.labelled import Labels, Table
 from eigenspike.limits import require_memory
-from eigenspike.linalg.stored import Triangle, row_start
+from eigenspike.linalg.rows import row_start
+from eigenspike.linalg.stored import Triangle
 
 # What the measure is between anyone and themselves. A triangle of these may leave it out, and PLINK 1.9 writes a wrong
 # one in two binary forms: .dist as square bin4, and .mibs as square0.

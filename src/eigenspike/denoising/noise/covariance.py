@@ -62,7 +62,7 @@ class Covariance(base.NoiseModel):
         if 2 * len(correlation) < len(glance.corner[0]):
             return not hollow
         values = np.asarray(np.linalg.eigvalsh(correlation), float)
-        step = glance.precision.step / np.nanmin(diagonal) if not hollow else glance.precision.step
+        step = glance.precision.step / _variances(glance).min()
         rounding = 64 * glance.precision.relative * values[-1] + step * len(values) ** 0.5
         if np.maximum(-values, 0).mean() > 1 / 4:
             return False

@@ -72,8 +72,8 @@ def _sharpened(
 def _recovered(innovation: Array, sources: Sources, mixing: Array, echoes: Array, leakages: Array) -> Array | None:
     """The regression of x on the echoes pₗ(Y)·f, which needs their inner products with x but not x itself.
 
-    By Stein's lemma the innovation f has the same inner product with x as with x plus noise. An echo's is that times the
-    leakage.
+    By Stein's lemma the innovation f has the same inner product with x as with x plus noise. An echo's is that times
+    the leakage.
     """
     n = len(innovation)
     features = echoes.reshape(n, -1)
