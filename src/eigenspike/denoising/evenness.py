@@ -21,12 +21,14 @@ _LEAST_LEVERAGE, _MOST_LEVERAGE = 0.035, 0.3
 _MOST_COMPARED, _COLUMNS_COMPARED = 200, 1000
 
 
-def mirrored_rows(vectors: Array, signs: Array, sizes: Array) -> Mask:
-    """The rows that weigh heavily at both ends of the spectrum, beyond the `sizes` that their scaling gives them.
+def mirrored_rows(vectors: Array, signs: Array, loudness: Array) -> Mask:
+    """The rows that weigh heavily at both ends of the spectrum, beyond what being scaled up gives them.
 
     Noise that is loud in one row, or shared by a few, makes a pair of components with opposite signs.
     """
-    ends = np.stack([vectors**2 @ (signs > 0), vectors**2 @ (signs < 0)]) / np.maximum(sizes**2, 1)
+    ends = np.stack([vectors**2 @ (signs > 0), vectors**2 @ (signs < 0)]) / np.maximum(
+        loudness**2 / np.mean(loudness**2), 1
+    )
     return np.asarray(ends.min(axis=0) > np.clip(4 * ends.mean(axis=1).max(), _LEAST_LEVERAGE, _MOST_LEVERAGE))
 
 

@@ -32,6 +32,11 @@ class Glance:
         return mostly_zero(self.sample)
 
     @property
+    def is_dense(self) -> bool:
+        """Whether single entries can be held out or changed, which takes a copy and a matrix that is mostly not 0."""
+        return self.matrix.in_memory and not self.mostly_zero
+
+    @property
     def has_corner(self) -> bool:
         """Whether a part of the matrix shows the whole. A few rows of a large, sparse one hold next to nothing."""
         return self.matrix.readable and (self.matrix.n <= LAPACK_ROWS or not self.mostly_zero)

@@ -25,6 +25,16 @@ def no_pairs() -> Indices:
     return np.zeros((2, 0), np.intp)
 
 
+def joined(first: Indices, second: Indices) -> Indices:
+    return np.unique(np.hstack([first, second]), axis=1)
+
+
+def unshared(first: Indices, second: Indices) -> Indices:
+    """The pairs that are in just one of two lists."""
+    pairs, counts = np.unique(np.hstack([first, second]), axis=1, return_counts=True)
+    return pairs[:, counts == 1]
+
+
 @dataclass(frozen=True, eq=False)
 class EntryMask:
     reach: Array  # W is rᵢrⱼ for an entry that is seen, so that each row's weights average 1

@@ -49,7 +49,7 @@ def denoise_matrix(matrix: Stored, labels: Labels | None, settings: Settings) ->
     noise = choose(given.part, settings)
     fitted = refit(given.part, noise, settings)  # even out, find the spectrum, test the rank, shrink; and again
     verdict = checks.verdict(fitted)
-    components, refinement = refine(fitted, verdict, settings)
+    components, refinement = refine(fitted.spectral, fitted.plain, fitted.evened, settings)
     return _record(given, labels, settings, fitted, verdict, components, refinement)
 
 
@@ -111,8 +111,7 @@ def _record(
     components, refinement = components.select(first), refinement.select(first)
     plain = replace(components, overlaps=refinement.spectral_overlaps)
     spectral_error = replace(plain, weights=plain.strengths * plain.overlaps).relative_error
-    mask = fitted.revision.evened.mask
-    rows, columns = units.wild_pairs(mask.wild, places, noise.level == 1)
+    rows, columns = units.wild_pairs(fitted.findings.wild, places, noise.level == 1)
     return Denoised(
         kind=noise.kind,
         verdict=verdict,

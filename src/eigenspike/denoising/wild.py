@@ -32,7 +32,7 @@ def limit(sizes: Array, n: int) -> float:
     return float(bound)
 
 
-def standing_out(entries: Residual, scaling: Array, largest: float, with_diagonal: bool) -> Indices:
+def standing_out(entries: Residual, scaling: Array, largest: float) -> Indices:
     """The entries far beyond all but ten others in both of their rows. They are found before any fit can absorb them.
 
     `largest` bounds the scaled entries. If the diagonal means something, a true component shows there too.
@@ -53,7 +53,7 @@ def standing_out(entries: Residual, scaling: Array, largest: float, with_diagona
     rows, places = np.nonzero(tops[:, :depth] > bounds[:, None])
     columns, sizes = columns[rows, places], tops[rows, places]
     wild = (rows > columns) & (sizes > bounds[columns]) & (sizes > _ROUNDING * tops.max()) & (slopes[rows] > 0)
-    if with_diagonal:
+    if not entries.mask.hides_diagonal:
         diagonal = entries.diagonal() - np.median(entries.diagonal())
         wild &= sizes**2 > 4 * np.abs(diagonal[rows] * diagonal[columns]) * (scaling[rows] * scaling[columns]) ** 2
     pairs = np.stack([rows[wild], columns[wild]])

@@ -1,0 +1,161 @@
+"""From a fit to the next pilot, mask and scaling."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eigenspike.arrays import Array, Indices
+from eigenspike.denoising import evenness, wild
+from eigenspike.denoising.completion import completed, ridges
+from eigenspike.denoising.evened import Evened, Scaling
+from eigenspike.denoising.glance import Glance
+from eigenspike.denoising.loop import NEGLIGIBLE
+from eigenspike.denoising.mask import EntryMask, joined, unshared
+from eigenspike.denoising.noise import NoiseModel
+from eigenspike.denoising.records import Components
+from eigenspike.denoising.residual import Panel, Residual
+from eigenspike.denoising.spectral import Spectral
+from eigenspike.denoising.verdict import Verdict
+from eigenspike.linalg.operator import LowRank
+
+# A component with this much of its weight on one row may be that row's diagonal entry.
+_ONE_ROW = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What the residual of a fit showed."""
+
+    wild: Indices
+    doubtful: bool = False  # whether a component may be the noise of a few rows
+    correlated: bool = False  # whether many rows share their noise
+
+
+def first_guess(source: Glance, noise: NoiseModel) -> Evened:
+    """The model's own scaling, and the wild entries that need no fit to be seen."""
+    matrix = source.matrix
+    unknown = matrix.readable and bool(np.isnan(source.diagonal).any())
+    mask = EntryMask.of(matrix.n, source.observed, unknown or noise.level is not None)
+    nothing, sharing = LowRank(np.zeros((matrix.n, 0)), np.zeros(0)), np.ones(matrix.n)
+    units = noise.units(mask, nothing)
+    if source.is_dense:
+        entries, scaling = Residual(matrix, mask, nothing), units * mask.evening
+        pairs = wild.standing_out(entries, scaling, source.survey.largest * scaling.max() ** 2)
+        if pairs.size:
+            mask = replace(mask, wild=pairs)
+            units = noise.units(mask, nothing)
+            sharing = evenness.RowCorrelations(entries.tamed(mask), scaling).group_sizes(pairs) ** -0.5
+    return Evened(source, noise, Scaling(units, mask.evening, sharing), mask, noise.first_pilot(mask))
+
+
+def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
+    """What to fit next, what was found, and the norm of the change over the bulk's deviation.
+
+    First the hidden entries are filled. Only then does the residual show the noise, and the rest is revised.
+    """
+    deviation = float(np.sqrt(fit.bulk.variance))
+    if fit.verdict in (Verdict.EXACT, Verdict.UNDERSAMPLED, Verdict.SMALL) or not deviation:
+        return evened, Findings(evened.mask.wild), 0.0
+    found = fit.components.select(fit.components.weights != 0)
+    mirrored = evenness.mirrored_rows(found.vectors, found.strengths, evened.scaling.loudness)
+    alone = (np.sum(found.vectors**2, axis=1) > _ONE_ROW) & (not evened.mask.hides_diagonal)
+    doubtful = evenness.resting_on(found.vectors, mirrored | alone)
+    findings = Findings(evened.mask.wild, bool(doubtful.any()))
+    if not evened.source.matrix.readable:
+        return evened, findings, 0.0
+    filled, leverages, imprint = _filled(evened, fit, found.select(~doubtful))
+    if imprint > deviation:
+        scaling = replace(evened.scaling, units=evened.noise.units(filled.mask, filled.pilot))
+        return replace(filled, scaling=scaling), findings, imprint / deviation
+    mask, moved = _with_wild_entries(filled, findings.doubtful)
+    change = max(imprint, moved) / deviation
+    stubborn = evened.stubborn or (findings.doubtful and change <= NEGLIGIBLE)
+    panel = filled.residual.tamed(mask) if evened.source.has_corner else None
+    revised = _rescaled(replace(filled, mask=mask, stubborn=stubborn), fit, panel, leverages)
+    if panel is not None and not evened.source.mostly_zero:
+        revised, correlated = _regrouped(revised, panel, np.flatnonzero(mirrored))
+        findings = replace(findings, correlated=correlated)
+    # Scaling a row by 1 + ε changes the matrix by about 2ε of the noise's deviation.
+    stretch = 2 * float(np.abs(np.log(revised.scaling.total / evened.scaling.total)).max())
+    return revised, replace(findings, wild=mask.wild), max(change, stretch)
+
+
+def _filled(evened: Evened, fit: Spectral, found: Components) -> tuple[Evened, Array, float]:
+    """The next pilot, and whether to hide the diagonal; each row's leverage; and the norm of the change to the matrix.
+
+    The imprint of a loud component can pass for further ones. So beyond those that were in the last pilot, only
+    the components that stand clear of this fit's imprint go into the next.
+    """
+    scaling, mask, deviation = evened.scaling.total, evened.mask, float(np.sqrt(fit.bulk.variance))
+    heights = found.eigenvalues - fit.bulk.mean
+    ridge, earlier = ridges(heights, fit.bulk.variance), evened.pilot.scaled(scaling)
+    pilot = LowRank(found.vectors, heights / (1 + ridge))
+    revised = replace(evened, pilot=pilot.scaled(1 / scaling))
+    imprint = mask.imprint_norm(pilot - earlier)
+    if not mask.hides_diagonal and evened.source.has_corner:
+        misfit = wild.diagonal_misfit(revised.residual, scaling)
+        if misfit > NEGLIGIBLE * deviation:
+            mask, imprint = replace(mask, hides_diagonal=True), max(imprint, misfit)
+    if imprint > NEGLIGIBLE * deviation:
+        sizes, known = np.abs(found.strengths), len(earlier.weights)
+        count = len(sizes[:known]) + np.count_nonzero(
+            sizes[known:] >= min(2 * imprint, sizes[known:].max(initial=0) / 2)
+        )
+        pilot, ridge = LowRank(pilot.vectors[:, :count], pilot.weights[:count]), ridge[:count]
+        if count:
+            seen = evened.seen(fit.operator, mask.hides_diagonal, fit.bulk.mean)
+            pilot = completed(seen, mask, pilot, ridge, NEGLIGIBLE * deviation / 10)
+        if count < len(sizes):
+            imprint = np.inf
+        elif mask is evened.mask:
+            imprint = mask.imprint_norm(pilot - earlier)
+        revised = replace(evened, mask=mask, pilot=pilot.scaled(1 / scaling))
+    return revised, np.minimum(pilot.vectors**2 @ (1 / (1 + ridge)), _ONE_ROW), imprint
+
+
+def _with_wild_entries(evened: Evened, suspected: bool) -> tuple[EntryMask, float]:
+    """The mask with the entries that are wild beside this pilot, and the norm of what that changes."""
+    source, scaling, mask = evened.source, evened.scaling.total, evened.mask
+    if not source.is_dense:
+        return mask, 0.0
+    signal = np.max(evened.pilot.scaled(scaling).vectors ** 2 @ np.abs(evened.pilot.weights))
+    largest = np.inf if suspected or mask.wild.size else source.survey.largest * scaling.max() ** 2 - signal
+    pairs = wild.beyond_the_noise(evened.residual, scaling, largest, evened.noise.least_wild)
+    rows, columns = unshared(pairs, mask.wild)
+    squares = (evened.residual.entries(rows, columns) * scaling[rows] * scaling[columns]) ** 2
+    return replace(mask, wild=pairs), float(
+        np.sqrt(np.bincount(np.append(rows, columns), np.tile(squares, 2), 1).max())
+    )
+
+
+def _rescaled(evened: Evened, fit: Spectral, panel: Panel | None, leverages: Array) -> Evened:
+    """With the model's units, and beyond them whatever the residual calls for. Even noise pays nothing."""
+    source, noise, mask = evened.source, evened.noise, evened.mask
+    units = noise.units(mask, evened.pilot)
+    as_modelled = replace(evened, scaling=replace(evened.scaling, units=units, loudness=mask.evening), rescaled=False)
+    even = noise.holds_even(fit.bulk, evened.stubborn)
+    if even is None and panel is not None:
+        even = not evenness.is_uneven(panel, units * mask.evening, leverages, capped=not evened.stubborn)
+    elif even and evened.rescaled:  # The model judged by a fit that had been evened out.
+        even = False
+    squares = None if even else source.matrix.squared() if panel is None else Panel(panel.rows, panel.values**2)
+    if squares is None or (even is None and not evenness.has_loud_row(units**2 * (squares @ units**2), mask.n)):
+        return as_modelled
+    scaling = noise.normalised(evenness.even_scaling(squares, units, leverages, source.mostly_zero), units)
+    return replace(
+        evened,
+        scaling=replace(evened.scaling, units=units, loudness=scaling / units),
+        mask=replace(mask, hides_diagonal=True),
+        rescaled=True,
+    )
+
+
+def _regrouped(evened: Evened, panel: Panel, suspects: Indices) -> tuple[Evened, bool]:
+    """With each group of rows that share their noise scaled to count as one; and whether many more share theirs."""
+    correlations = evenness.RowCorrelations(panel, evened.scaling.units * evened.scaling.loudness)
+    alike = joined(evened.alike, correlations.alike(suspects))
+    pairs = joined(alike, evened.mask.wild)
+    sharing = correlations.group_sizes(pairs) ** -0.5
+    mask = replace(evened.mask, hides_diagonal=True) if (sharing < 1).any() else evened.mask
+    revised = replace(evened, scaling=replace(evened.scaling, sharing=sharing), mask=mask, alike=alike)
+    return revised, correlations.are_widespread(pairs)
