@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from math import isfinite
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +13,14 @@ from eigenspike.arrays import Array, Seed
 from eigenspike.laws.cumulants import cumulants_of_measure
 from eigenspike.laws.inversion import Complex, Edge, Inverse
 from eigenspike.laws.panels import Panels
+from eigenspike.laws.support import last_positive
+
+Gaps: TypeAlias = tuple[tuple[float, float], ...]
 
 # A prediction, its baseline and its neighbours in a sweep ask for the same points.
 _inverted = lru_cache(maxsize=1024)(Edge.invert)
+# As a share of the support. Beside a steep edge, a tabulated density can round to zero over less than this.
+_NARROWEST_GAP = 1e-6
 
 
 class Law(ABC):
@@ -25,6 +30,7 @@ class Law(ABC):
     The transforms take a number or an array, and return the same.
 
     A subclass needs only `mean`, `variance`, `edges` and `_density`. It overrides the rest where it has a closed form.
+    `FromDensity`, `Empirical` and `Mixture` make a law with no subclass.
     """
 
     mean: float
@@ -39,6 +45,18 @@ class Law(ABC):
     def edge_hilberts(self) -> tuple[float, float]:
         """H just below the support and just above it. A strength θ makes an outlier if 1/θ lies between them."""
         return -self._sides[0].limit, self._sides[1].limit
+
+    @cached_property
+    def gaps(self) -> Gaps:
+        """The two ends of each interval between the edges that holds no mass, rising."""
+        nodes, masses = self.quadrature()
+        nodes = np.unique(nodes[masses > 0])
+        middles = (nodes[1:] + nodes[:-1]) / 2
+        empty = (self.density(middles) == 0) & (np.diff(nodes) > _NARROWEST_GAP * np.ptp(nodes))
+        if not empty.any():
+            return ()
+        lower, upper = (last_positive(self.density, ends[empty], middles[empty]) for ends in (nodes[:-1], nodes[1:]))
+        return tuple(zip(lower.tolist(), upper.tolist(), strict=True))
 
     def density(self, x: ArrayLike) -> Any:
         """The density at x. Atoms have none."""
@@ -136,6 +154,17 @@ def require_number(value: Any, name: str, holds: Callable[[float], bool], wanted
     if not (isfinite(number) and holds(number)):
         raise ValueError(f"{name} is {value!r}. Pass {wanted}.")
     return number
+
+
+def require_numbers(values: Any, name: str) -> Array:
+    """A flat list of finite numbers, as an array."""
+    try:
+        array = np.asarray(values).astype(float, casting="same_kind")
+    except (TypeError, ValueError):
+        array = np.array(np.nan)
+    if array.ndim != 1 or not np.isfinite(array).all():
+        raise ValueError(f"{name} must be a flat list of finite, real numbers. Remove any NaN or infinity.")
+    return array
 
 
 def _elementwise(function: Callable[[Any], Any], points: Any) -> Any:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.laws.base import Law, require_number
+from eigenspike.laws.base import Gaps, Law, require_number
 from eigenspike.laws.cumulants import cumulants_of_series
-from eigenspike.laws.inversion import Complex, Inverse, hilbert_of_masses
+from eigenspike.laws.inversion import Complex, Edge, Inverse, hilbert_of_masses
 from eigenspike.laws.panels import Panels
 
 
@@ -43,6 +43,10 @@ class _Scaled(Law):
     @cached_property
     def edge_hilberts(self) -> tuple[float, float]:
         return -inf, inf
+
+    @cached_property
+    def gaps(self) -> Gaps:
+        return ()
 
 
 class Semicircle(_Scaled):
@@ -84,8 +88,17 @@ class TwoPoint(_Scaled):
         integral = self.mean * h + excess - log1p(excess) / 2
         return Inverse(self.mean + excess / h, (1 + excess) / (1 + 2 * excess), integral)
 
+    @cached_property
+    def gaps(self) -> Gaps:
+        return (self.edges,)
+
     def quadrature(self) -> tuple[Array, Array]:
         return np.array(self.edges), np.full(2, 0.5)
+
+    @cached_property
+    def _sides(self) -> tuple[Edge, Edge]:
+        seen = np.array([0.0, 2 * self.radius]), np.full(2, 0.5), inf
+        return Edge(self.edges[0], -1, *seen), Edge(self.edges[1], 1, *seen)
 
     def _density(self, x: Array) -> Array:
         return np.zeros_like(x)
@@ -173,6 +186,10 @@ class Quartic(Law):
         a, b = self._shape
         return -(1 + b) / a, (1 + b) / a
 
+    @cached_property
+    def gaps(self) -> Gaps:
+        return ()
+
     def invert(self, h: float) -> Inverse:
         a, b = self._shape
         scale = sqrt(3 * b)
@@ -230,6 +247,10 @@ class MarchenkoPastur(Law):
         q = self.ratio
         return 1 / (q - sqrt(q)) if q < 1 else -inf, 1 / (q + sqrt(q))
 
+    @cached_property
+    def gaps(self) -> Gaps:
+        return ((0.0, self._bulk[0]),) if self.ratio > 1 else ()
+
     def invert(self, h: float) -> Inverse:
         r = 1 / (1 - self.ratio * h)
         return Inverse(r, 1 - self.ratio * (h * r) ** 2, -log1p(-self.ratio * h) / self.ratio)
@@ -243,6 +264,16 @@ class MarchenkoPastur(Law):
     @cached_property
     def _panels(self) -> Panels:
         return Panels(self.density, *self._bulk)
+
+    @cached_property
+    def _sides(self) -> tuple[Edge, Edge]:
+        lower, upper = self._panels.sides()
+        if self.ratio <= 1:
+            return lower, upper
+        zeros = 1 - 1 / self.ratio
+        below = np.r_[0.0, lower.depths + lower.position], np.r_[zeros, lower.masses / self.ratio]
+        above = np.r_[upper.position, upper.depths], np.r_[zeros, upper.masses / self.ratio]
+        return Edge(0.0, -1, *below, inf), Edge(upper.position, 1, *above, self.edge_hilberts[1])
 
     def _density(self, x: Array) -> Array:
         square = (x - self._bulk[0]) * (self._bulk[1] - x)

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from eigenspike.arrays import Array
-from eigenspike.laws.base import Law
+from eigenspike.laws.base import Law, require_numbers
 from eigenspike.laws.closed import edge_root
 from eigenspike.laws.inversion import Complex, Edge, hilbert_of_masses
 from eigenspike.laws.panels import Panels
+from eigenspike.laws.support import settled_support
 
 # An extreme eigenvalue with less than this share of the mass is a draw from a continuous law, not an atom. The
 # overlap which that reading discards is of the order of the share.
@@ -43,18 +44,22 @@ class _Tabulated(Law):
 class FromDensity(_Tabulated):
     """The law with this density on the interval `support`.
 
-    The density need not be normalised or smooth, and may be unbounded at an edge. Where it is zero at the ends of
-    the interval, the edges move in to meet it. It is tabulated once, and the function is not kept.
+    The density need not be normalised or smooth, and may be zero in gaps or unbounded at an edge. Where it is zero at
+    the ends of the interval, the edges move in to meet it. Where it is about to vanish just beyond an end that was
+    rounded to four digits, the edge moves out. It is tabulated once, and the function is not kept.
+
+    >>> law = FromDensity(lambda x: np.sqrt(2 - x * x), support=(-1.414, 1.414))
+    >>> round(law.edges[1], 6)
+    1.414214
     """
 
     def __init__(self, density: Callable[[Any], Any], support: tuple[float, float]) -> None:
-        ends = _finite(support, "The support")
+        ends = require_numbers(support, "The support")
         if len(ends) != 2 or not ends[1] - ends[0] > 1e-9 * np.abs(ends).max():
             raise ValueError(f"The support is {support!r}. Pass its two ends, the lower first, such as (-2, 2).")
         if not callable(density):
             raise ValueError("The density is not a function. Pass one of x, or give eigenvalues to Empirical.")
-        checked = _checked(density)
-        self._table = Panels(checked, *_trimmed(checked, *ends))
+        self._table = Panels(*settled_support(density, *ends.tolist()))
         self._describe()
 
     @property
@@ -79,8 +84,8 @@ class Empirical(_Tabulated):
     """
 
     def __init__(self, eigenvalues: ArrayLike, weights: ArrayLike | None = None) -> None:
-        values = _finite(eigenvalues, "The eigenvalues")
-        shares = np.ones(len(values)) if weights is None else _finite(weights, "The weights")
+        values = require_numbers(eigenvalues, "The eigenvalues")
+        shares = np.ones(len(values)) if weights is None else require_numbers(weights, "The weights")
         if len(shares) != len(values) or (shares < 0).any():
             raise ValueError("The weights do not suit the eigenvalues. Pass one for each, and none negative.")
         self._nodes, places = np.unique(values[shares > 0], return_inverse=True)
@@ -140,54 +145,3 @@ class Empirical(_Tabulated):
         others = depths > 0
         limit = float(self._masses[others] @ (1 / depths[others])) if self._masses[end] < _LIGHT else inf
         return Edge(edge, side, depths, self._masses, limit)
-
-
-def _finite(values: Any, name: str) -> Array:
-    try:
-        array = np.asarray(values).astype(float, casting="same_kind")
-    except (TypeError, ValueError):
-        array = np.array(np.nan)
-    if array.ndim != 1 or not np.isfinite(array).all():
-        raise ValueError(f"{name} must be a flat list of finite, real numbers. Remove any NaN or infinity.")
-    return array
-
-
-def _checked(density: Callable[[Any], Any]) -> Callable[[Array], Array]:
-    """The user's function, taking arrays even if written for numbers, and refused where it is not a density."""
-
-    def checked(x: Array) -> Array:
-        with np.errstate(all="ignore"):
-            try:
-                padded = np.append(x, x[:1])  # An array of one would pass for a number, with a warning.
-                values = np.broadcast_to(np.asarray(density(padded), dtype=float), padded.shape)[: len(x)]
-            except (TypeError, ValueError):
-                values = np.array([density(point) for point in x.tolist()], dtype=float)
-        if (bad := ~(np.isfinite(values) & (values >= 0))).any():
-            raise ValueError(
-                f"The density cannot be normalised: it is {values[bad][0]:g} at {x[bad][0]:.6g}. "
-                "Pass one that is finite and not negative inside its support."
-            )
-        return values
-
-    return checked
-
-
-def _trimmed(density: Callable[[Array], Array], lower: float, upper: float) -> tuple[float, float]:
-    """The smallest interval outside which the density is zero."""
-    fractions = np.r_[1e-8, (np.arange(4096) + 0.5) / 4096, 1 - 1e-8]
-    grid = np.clip(lower + (upper - lower) * fractions, np.nextafter(lower, inf), np.nextafter(upper, -inf))
-    positive = np.flatnonzero(density(grid))
-    if not len(positive):
-        raise ValueError("The density cannot be normalised: it is zero all over its support. Check both.")
-
-    def boundary(inside: float, outside: float) -> float:
-        for _ in range(60):
-            middle = (inside + outside) / 2
-            inside, outside = (middle, outside) if density(np.array([middle]))[0] else (inside, middle)
-        return float(outside)
-
-    first, last = positive[0], positive[-1]
-    return (
-        boundary(grid[first], grid[first - 1]) if first else float(lower),
-        boundary(grid[last], grid[last + 1]) if last + 1 < len(grid) else float(upper),
-    )
