@@ -8,15 +8,17 @@ if TYPE_CHECKING:
     from eigenspike.files import read
     from eigenspike.fit import Fit, denoise, load
     from eigenspike.methods import estimate, predict
-    from eigenspike.model import Model
+    from eigenspike.model import Model, TableModel
     from eigenspike.simulation import simulate
     from eigenspike.sweeps import plot_sweep, sweep
-    from eigenspike.theory import spherical_integral
+    from eigenspike.theory import NoTheoryError, spherical_integral, thresholds
 
 __version__ = "0.1.0"
 __all__ = [
     "Fit",
     "Model",
+    "NoTheoryError",
+    "TableModel",
     "denoise",
     "estimate",
     "laws",
@@ -28,11 +30,14 @@ __all__ = [
     "simulate",
     "spherical_integral",
     "sweep",
+    "thresholds",
 ]
 
 _HOMES = {
     "Fit": "fit",
     "Model": "model",
+    "NoTheoryError": "theory",
+    "TableModel": "model",
     "denoise": "fit",
     "estimate": "methods",
     "load": "fit",
@@ -42,6 +47,7 @@ _HOMES = {
     "simulate": "simulation",
     "spherical_integral": "theory",
     "sweep": "sweeps",
+    "thresholds": "theory",
 }
 
 

@@ -22,7 +22,9 @@ def test_json_holds_the_librarys_simulation(capsys):
 
 
 def test_the_table_names_the_route_and_says_when_nothing_is_predicted(capsys):
-    _, out, _ = run(capsys, "simulate --powers 2 1 --snr 4 --prior rademacher --method amp -n 200 --trials 2")
+    _, out, _ = run(
+        capsys, "simulate --powers 2 1 --snr 4 --prior rademacher --method oamp --lambda 5 -n 200 --trials 2"
+    )
     assert "lazy Haar" in out
     assert "overlap 2" in out
     assert "No theory" in out

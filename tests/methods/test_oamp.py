@@ -74,7 +74,14 @@ def test_two_point_noise_hides_a_spherical_signal_behind_its_mirror_image():
     assert es.predict(es.Model([1], 1, TwoPoint(), Rademacher()), method="oamp").mse == pytest.approx(0, abs=1e-9)
 
 
-@pytest.mark.parametrize(("truth", "assumed"), [(es.Model([2]), es.Model([3])), (es.Model([2, 1]), None)])
-def test_there_is_no_prediction_for_a_wrong_model_or_a_higher_rank(truth, assumed):
-    with pytest.raises(ValueError, match="only at rank one, with the true model"):
-        es.predict(truth, assumed, "oamp")
+@pytest.mark.parametrize(
+    ("truth", "assumed", "options", "message"),
+    [
+        (es.Model([2]), es.Model([3]), {}, "only with the true model"),
+        (es.Model([2, 1], prior=Discrete([0, 1], [0.5, 0.5])), None, {}, "not orthogonal"),
+        (es.Model([2, 2], prior=Rademacher()), None, {"iterations": 2}, "start mixed"),
+    ],
+)
+def test_what_has_no_prediction_is_refused(truth, assumed, options, message):
+    with pytest.raises(es.NoTheoryError, match=message):
+        es.predict(truth, assumed, "oamp", **options)

@@ -13,7 +13,7 @@ from scipy import optimize
 
 import eigenspike as es
 from eigenspike.laws import MarchenkoPastur, Quartic, Semicircle, TwoPoint, Uniform
-from eigenspike.priors import Gaussian, Rademacher, Spherical
+from eigenspike.priors import Discrete, Gaussian, Rademacher, Sparse, Spherical
 
 LAWS = {
     "semicircle": Semicircle(),
@@ -101,12 +101,27 @@ def test_shifting_and_scaling_both_noises_changes_nothing(alpha, beta, snr, prio
     assert close([moved.mse, moved.free_energy], [plain.mse, plain.free_energy])
 
 
-def test_the_baseline_is_matched_bayes_where_there_is_one_and_else_spectral():
-    assumed = es.Model([1], 2)
-    assert es.predict(es.Model([1], 4), assumed).baseline.method == "bayes"
-    assert es.predict(es.Model([1], 4, Uniform()), assumed).baseline.method == "spectral"
-    assert es.predict(es.Model([1], 4, prior=Rademacher()), assumed).baseline.mse == 1 - 0.75**2
-    assert es.predict(assumed).price == 0
+@pytest.mark.parametrize(
+    ("truth", "method", "mse"),
+    [
+        (es.Model([1], 4), "bayes", 0.4375),
+        (es.Model([1], 4, prior=Rademacher()), "bayes", 0.160),
+        (es.Model([1], 2.25, prior=Sparse(0.05)), "bayes", 0.007),
+        (es.Model([1], 4, Uniform()), "spectral", 0.386),
+        (es.Model([1], 4, Uniform(), Rademacher()), "oamp", 0.131),
+        (es.Model([1], 4, TwoPoint()), "oamp", 0.25),
+    ],
+)
+def test_the_baseline_of_bayes_is_the_best_that_knowing_the_truth_allows(truth, method, mse):
+    p = es.predict(truth, es.Model([1], truth.snr))
+    assert (p.baseline.method, p.baseline.mse) == (method, pytest.approx(mse, abs=6e-4))
+    assert p.price == p.mse - p.baseline.mse
+
+
+def test_without_a_theory_of_the_best_there_is_no_price():
+    p = es.predict(es.Model([2, 1], prior=Discrete([0, 1], [0.5, 0.5])), es.Model([2, 1]))
+    assert (p.baseline, p.price) == (None, None)
+    assert "no theory covers the baseline" in p.note
 
 
 @pytest.mark.parametrize("method", ["bayes", "spectral"])

@@ -50,7 +50,9 @@ def test_a_seed_fixes_the_trials_however_many_follow():
 
 
 def test_an_experiment_that_no_theory_covers_runs_without_a_prediction():
-    run = es.simulate(es.Model([2, 1], 4, prior=Rademacher()), method="amp", n=2000, trials=2)
+    run = es.simulate(
+        es.Model([2, 1], 4, prior=Rademacher()), es.Model([2, 1], 5, prior=Rademacher()), "oamp", n=2000, trials=2
+    )
     assert run.prediction is None
     assert run.overlaps.min() > 0.8
 

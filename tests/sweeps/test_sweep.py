@@ -62,9 +62,9 @@ def test_an_option_reaches_only_the_methods_that_take_it():
 
 
 def test_a_cell_that_no_theory_covers_says_why():
-    table = es.sweep(ASSUMED, over={"rank": [1, 2]}, method="amp")
+    table = es.sweep(ASSUMED, over={"assumed.snr": [4, 2]}, method="oamp")
     assert table["mse"].isna().tolist() == [False, True]
-    assert "rank one" in table["note"][1]
+    assert "true model" in table["note"][1]
 
 
 def test_the_numbers_depend_on_the_seed_and_not_on_the_order_or_the_workers(saved, monkeypatch):
@@ -162,7 +162,7 @@ def test_laws_and_denoisers_are_told_apart_by_content(tmp_path, variant):
     [
         (lambda content: b"gene,value\nTP53,1\n", "not a sweep's file"),
         (lambda content: b"\xff\x00\r\x93NUMPY", "not a sweep's file"),
-        (lambda content: content.replace(b",0,1,", b",0,2,"), "format 2"),
+        (lambda content: content.replace(b",0,2,", b",0,3,"), "format 3"),
         (lambda content: content.replace(b"reduced,0", b"reduced,x", 1), "damaged at line"),
     ],
 )

@@ -110,10 +110,9 @@ def test_divergence_is_predicted(truth, assumed, options):
 @pytest.mark.parametrize(
     ("truth", "assumed", "options", "message"),
     [
-        (es.Model([2, 1]), es.Model([2]), {}, "covers rank one"),
         (es.Model([2]), es.Model([2]), {"start": np.ones(5)}, "cosine with the truth"),
         (es.Model([2]), es.Model([2]), {"iterations": 101}, "covers 100 iterations"),
-        (es.Model([0.5]), es.Model([2]), {"tuning": "schedule"}, "eigenvector of the noise"),
+        (es.Model([4, 4, 4], prior=POSITIVE), es.Model([4] * 3, prior=SKEWED), {}, "tied eigenvalues"),
         (es.Model([2], prior=SKEWED), es.Model([2], prior=Spherical()), {"denoiser": tanh}, "left to chance"),
     ],
 )

@@ -1,5 +1,6 @@
 """The `eigenspike` command: arguments in, exit codes out."""
 
+import os
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
@@ -12,13 +13,16 @@ from eigenspike.cli.predict import predict
 from eigenspike.cli.reproduce import reproduce
 from eigenspike.cli.simulate import simulate
 from eigenspike.cli.terminal import print_error
+from eigenspike.cli.thresholds import thresholds
+
+_CLOSED_PIPE = 141  # what a shell reports of any program that SIGPIPE ends
 
 app = App(
     name="eigenspike",
     help="Find the low-rank signal in a noisy symmetric matrix, and the price of every wrong assumption.",
     version=__version__,
 )
-for command in (denoise, predict, simulate, reproduce):
+for command in (denoise, predict, thresholds, simulate, reproduce):
     app.command(command)
 
 
@@ -27,7 +31,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # A terminal that lacks a label's letters must not stop the output.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments)
+        try:
+            app(arguments)
+        finally:
+            sys.stdout.flush()  # so that a closed pipe is met here, and not as the interpreter exits
+    except BrokenPipeError:
+        # The reader has all it wants. Python flushes once more on its way out, so that must go nowhere.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_CLOSED_PIPE)
     except (ValueError, OSError, MemoryError) as error:
         print_error(error)
         sys.exit(1)

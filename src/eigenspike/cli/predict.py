@@ -19,7 +19,8 @@ def predict(*, setting: ModelOptions = DEFAULT_SETTING, json: Annotated[bool, Pa
     from eigenspike import methods
 
     truth, assumed = setting.models()
-    values = methods.predict(truth, assumed, setting.method, **setting.options()).to_dict()
+    prediction = methods.predict(truth, assumed, setting.method, **setting.options())
+    values = prediction.to_dict()
     if json:
         print_json(values)
         return
@@ -27,14 +28,18 @@ def predict(*, setting: ModelOptions = DEFAULT_SETTING, json: Annotated[bool, Pa
     print()
     print_table(_totals(values))
     print()
-    columns = {"eigenvalue": "eigenvalues", "weight": "weights", "overlap": "overlaps"}
+    columns = {title: values[f"{title}s"] for title in ("eigenvalue", "weight") if f"{title}s" in values}
+    titles = ["overlap"] if prediction.overlaps.ndim == 1 else ["row overlap", "column overlap"]
+    columns |= dict(zip(titles, prediction.overlaps.reshape(assumed.rank, -1).T, strict=True))
     print_table(
         [
             {"component": index + 1, "assumed power": power}
-            | {title: float(values[name][index]) for title, name in columns.items() if name in values}
+            | {title: float(column[index]) for title, column in columns.items()}
             for index, power in enumerate(assumed.powers)
         ]
     )
+    if prediction.note:
+        print(f"\n{prediction.note}")
 
 
 def _totals(values: dict[str, Any]) -> list[dict[str, Any]]:

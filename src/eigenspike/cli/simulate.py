@@ -22,7 +22,7 @@ def simulate(
     Parameters
     ----------
     n
-        The size of the matrix, which is not formed: a million is fine.
+        The rows of the matrix or table, which is not formed: a million is fine.
     trials
         How many matrices to draw.
     seed
@@ -46,10 +46,10 @@ def simulate(
     print_table(describe_models(truth, assumed))
     print()
     columns: dict[str, list[Any]] = {
-        "": ["mse", *(f"overlap {index + 1}" for index in range(assumed.rank))],
-        "simulated": [run.mse, *run.overlaps],
-        "standard error": [run.mse_stderr, *run.overlaps_stderr],
-    } | ({"predicted": [prediction.mse, *prediction.overlaps]} if prediction else {})
+        "": ["mse", *(name.replace("_", " ") for name in simulation.overlap_columns(assumed))],
+        "simulated": [run.mse, *run.overlaps.flat],
+        "standard error": [run.mse_stderr, *run.overlaps_stderr.flat],
+    } | ({"predicted": [prediction.mse, *prediction.overlaps.flat]} if prediction else {})
     title = f"{setting.method} at n = {n:,}: {trials:,} {'trial' if trials == 1 else 'trials'} by the {run.route} route"
     print_table([dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)], title)
     if prediction is None:

@@ -11,16 +11,17 @@ from eigenspike.linalg.operator import LowRank
 from eigenspike.methods.results import Estimate
 from eigenspike.methods.shrinkage import ShrinkagePrediction, shrinkage_prediction
 from eigenspike.model import Model
+from eigenspike.theory.gram import principal_powers
 from eigenspike.theory.outliers import extreme_pairs, outliers
 
 
 def spectral_weights(assumed: Model) -> list[float]:
     """Each assumed power, times the overlap that the assumed model expects of its eigenvector."""
-    return [power * pair.overlap for power, pair in zip(assumed.powers, outliers(assumed), strict=True)]
+    return [power * pair.overlap for power, pair in zip(principal_powers(assumed), outliers(assumed), strict=True)]
 
 
 def predict(truth: Model, assumed: Model) -> ShrinkagePrediction:
-    return shrinkage_prediction("spectral", truth, extreme_pairs(truth, assumed), spectral_weights(assumed))
+    return shrinkage_prediction("spectral", truth, assumed, extreme_pairs(truth, assumed), spectral_weights(assumed))
 
 
 def estimate(matrix: Any, assumed: Model, *, rng: np.random.Generator) -> Estimate:

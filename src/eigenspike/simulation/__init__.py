@@ -13,9 +13,10 @@ import numpy as np
 from eigenspike.arrays import Array, Seed
 from eigenspike.methods import predict
 from eigenspike.methods.results import Prediction
-from eigenspike.model import Model
+from eigenspike.model import AnyModel, TableModel
 from eigenspike.simulation.routes import plan
 from eigenspike.simulation.trials import Experiment, Outcome
+from eigenspike.theory.coverage import NoTheoryError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 class Simulation:
     """The trials of an experiment, their means and standard errors, and the prediction beside them."""
 
-    experiment: Experiment
+    experiment: Experiment[AnyModel]
     route: str
     """How the trials were run: "reduced", "resolvent", "spectrum", "lazy Haar" or "dense"."""
     outcomes: Sequence[Outcome]
@@ -40,19 +41,22 @@ class Simulation:
 
     @property
     def overlaps(self) -> Array:
-        """For each assumed component, its mean squared cosine with the true one, or with the span of its ties."""
-        return np.asarray(self._table[:, 1:].mean(axis=0))
+        """For each assumed component, its mean squared cosine with the true one, or with the span of its ties.
+
+        A table has two for each component: that of its rows' vector, and that of its columns'.
+        """
+        return np.asarray(self._table[:, 1:].mean(axis=0).reshape(self.outcomes[0].overlaps.shape))
 
     @property
     def overlaps_stderr(self) -> Array:
-        return self._errors[1:]
+        return self._errors[1:].reshape(self.outcomes[0].overlaps.shape)
 
     @cached_property
     def trials(self) -> "pd.DataFrame":
         """A row for each trial: `mse`, `overlap_1` and so on, `converged` and `diverged`."""
         import pandas as pd
 
-        table = pd.DataFrame(self._table, columns=["mse", *overlap_columns(self.experiment.assumed.rank)], copy=True)
+        table = pd.DataFrame(self._table, columns=["mse", *overlap_columns(self.experiment.assumed)], copy=True)
         flags = {name: [getattr(outcome, name) for outcome in self.outcomes] for name in ("converged", "diverged")}
         return table.assign(**flags).rename_axis("trial")
 
@@ -62,7 +66,7 @@ class Simulation:
         experiment = self.experiment
         try:
             return predict(experiment.truth, experiment.assumed, experiment.method, **experiment.options)
-        except ValueError:
+        except NoTheoryError:
             return None
 
     def to_dict(self) -> dict[str, Any]:
@@ -71,7 +75,7 @@ class Simulation:
         return values | {"prediction": self.prediction and self.prediction.to_dict()}
 
     def __repr__(self) -> str:
-        means = zip([self.mse, *self.overlaps], self._errors, strict=True)
+        means = zip([self.mse, *self.overlaps.flat], self._errors, strict=True)
         mse, *overlaps = (f"{mean:.4g} ± {error:.2g}" for mean, error in means)
         return (
             f"Simulation(method={self.experiment.method!r}, route={self.route!r}, n={self.experiment.n}, "
@@ -80,7 +84,7 @@ class Simulation:
 
     @cached_property
     def _table(self) -> Array:
-        return np.array([[outcome.mse, *outcome.overlaps] for outcome in self.outcomes])
+        return np.array([[outcome.mse, *outcome.overlaps.flat] for outcome in self.outcomes])
 
     @property
     def _errors(self) -> Array:
@@ -90,8 +94,8 @@ class Simulation:
 
 
 def simulate(
-    truth: Model,
-    assumed: Model | None = None,
+    truth: AnyModel,
+    assumed: AnyModel | None = None,
     method: str = "bayes",
     *,
     n: int,
@@ -100,10 +104,15 @@ def simulate(
     dense: bool = False,
     **options: Any,
 ) -> Simulation:
-    """Measure a method on `trials` matrices of size n drawn from `truth`, when it is built for `assumed`.
+    """Measure a method on `trials` matrices or tables of n rows drawn from `truth`, when it is built for `assumed`.
 
     `method` and `options` are as for `predict` and `estimate`. The trials take the cheapest route that has exactly the
     dense experiment's law; `dense=True` forms the matrices instead. More trials from one seed begin with the same ones.
+
+    >>> from eigenspike import Model
+    >>> run = simulate(Model([1], snr=4), method="spectral", n=100_000, trials=5)
+    >>> print(f"{run.mse:.2f} {run.prediction.mse:.2f}")
+    0.44 0.44
     """
     experiment = Experiment(truth, truth if assumed is None else assumed, method, n, options)
     route, seed = plan(experiment, trials, dense), draw_seed(rng)
@@ -124,5 +133,7 @@ def draw_seed(rng: Seed) -> int:
         raise ValueError(f"The seed is {rng!r}. Pass a whole number from 0, or a NumPy generator.") from None
 
 
-def overlap_columns(rank: int) -> list[str]:
-    return [f"overlap_{component + 1}" for component in range(rank)]
+def overlap_columns(assumed: AnyModel) -> list[str]:
+    """A name for each of an assumed model's overlaps, in the order of their flattened array."""
+    sides = ("row_", "column_") if isinstance(assumed, TableModel) else ("",)
+    return [f"{side}overlap_{component + 1}" for component in range(assumed.rank) for side in sides]

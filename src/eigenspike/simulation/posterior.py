@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from eigenspike.arrays import Array
 from eigenspike.laws import Semicircle
 from eigenspike.laws.inversion import Complex
 from eigenspike.methods.bayes.contour import resolvent_expansion
+from eigenspike.methods.tables import contour as table_contour
 from eigenspike.model import Model
 from eigenspike.simulation.reduced import Reduced, Resolvent
 
@@ -27,19 +29,39 @@ def posterior_summary(matrix: Reduced, assumed: Model) -> tuple[Array, float]:
         mirrored = replace(assumed, powers=[-power], noise=Semicircle(-noise.mean, noise.variance))
         on_frame, squared_norm = posterior_summary(-matrix, mirrored)
         return -on_frame, squared_norm
-    near, seen = _NearTop(matrix), []
+    near = _NearTop(matrix)
+    offsets, coefficients = resolvent_expansion(assumed, n, near.top, near.traces, near.log_determinants)
+    on_frame = np.einsum("k,kij->ij", coefficients, near.seen.on_frame).real
+    return on_frame, _squared_norm(offsets, coefficients, near.seen)
 
-    def traces(offset: float) -> tuple[float, float]:
-        _, first, second, _ = near.resolvent(np.array([offset], complex))
-        return float(first[0].real), float(second[0].real)
 
-    def log_determinants(offsets: Complex) -> Complex:
-        seen.append(near.resolvent(offsets))
-        return seen[-1].log_determinant
+class TableSummary(NamedTuple):
+    """E[uvᵀ] = Y·f(S) for a table with S = YᵀY, as far as its error and overlaps depend on it."""
 
-    offsets, coefficients = resolvent_expansion(assumed, n, near.top, traces, log_determinants)
-    on_frame = np.einsum("k,kij->ij", coefficients, seen[-1].on_frame).real
-    return on_frame, _squared_norm(offsets, coefficients, seen[-1])
+    on_frame: Array
+    """f(S) between the columns of S's frame."""
+    squared_norm: float
+    top: float
+    """S's top eigenvalue."""
+    top_weight: float
+    top_loading: Array
+    """The frame's inner products with that eigenvector."""
+
+
+def table_posterior_summary(gram: Reduced, long: int, coupling: float) -> TableSummary:
+    """For a table whose shorter side is too long for the series, from its Gram matrix on that side."""
+    near = _NearTop(gram)
+    if coupling * sqrt(max(near.top, 0)) < table_contour.NEGLIGIBLE:
+        return TableSummary(np.zeros((len(near.loading),) * 2), 0.0, near.top, 0.0, near.loading)
+    offsets, coefficients = table_contour.resolvent_expansion(
+        gram.n, long, coupling, near.top, near.traces, near.log_determinants
+    )
+    seen, points = near.seen, near.top + offsets
+    # ‖Y·f‖² has S in each trace, and S(s − S)⁻¹ = s(s − S)⁻¹ − 1.
+    weighted = seen._replace(trace=points * seen.trace, square_trace=points * seen.square_trace - seen.trace)
+    on_frame = np.einsum("k,kij->ij", coefficients, seen.on_frame).real
+    top_weight = sqrt(near.top) * float((coefficients / offsets).sum().real)
+    return TableSummary(on_frame, _squared_norm(offsets, coefficients, weighted), near.top, top_weight, near.loading)
 
 
 def _squared_norm(offsets: Complex, coefficients: Complex, resolvent: Resolvent) -> float:
@@ -64,6 +86,15 @@ class _NearTop:
         self.matrix = matrix
         values, vectors = matrix.top_eigenpairs(1)
         self.top, self.loading = float(values[0]), matrix.frame.T @ vectors[:, 0]
+
+    def traces(self, offset: float) -> tuple[float, float]:
+        _, first, second, _ = self.resolvent(np.array([offset], complex))
+        return float(first[0].real), float(second[0].real)
+
+    def log_determinants(self, offsets: Complex) -> Complex:
+        """The rest of the resolvent at these offsets comes with them, and is kept as `seen`."""
+        self.seen = self.resolvent(offsets)
+        return self.seen.log_determinant
 
     def resolvent(self, offsets: Complex) -> Resolvent:
         sizes = np.abs(offsets)

@@ -1,25 +1,19 @@
 """Which route an experiment takes, and what it will cost there."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
-from typing import NamedTuple
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenspike.limits import require_memory, require_rows
-from eigenspike.methods import method_module, require_models, require_options
-from eigenspike.methods.amp import require_iterations
-from eigenspike.methods.bayes import require_posterior
-from eigenspike.priors import Gaussian, Spherical
-from eigenspike.simulation.trials import (
-    Experiment,
-    Outcome,
-    dense_trial,
-    lazy_haar_trial,
-    reduced_trial,
-    resolvent_trial,
-    spectrum_trial,
-)
+from eigenspike.methods import method_module, require_options
+from eigenspike.methods.amp import require_centred, require_iterations
+from eigenspike.methods.tables.amp import require_white
+from eigenspike.methods.tables.contour import LONGEST_SERIES
+from eigenspike.model import AnyModel, TableModel, require_models
+from eigenspike.simulation import table_trials, trials
+from eigenspike.simulation.trials import Experiment, Outcome
 
 MAX_HOURS = 3
 _USUAL_ITERATIONS = 20  # for a run that goes on until it settles; the Haar matrix checks its memory again as it grows
@@ -29,12 +23,12 @@ class Route(NamedTuple):
     """A way to run a trial. Its cost is right to a small factor: enough to refuse a job, or to share out a sweep."""
 
     name: str
-    trial: Callable[[Experiment, np.random.Generator], Outcome]
+    trial: Callable[[Experiment[Any], np.random.Generator], Outcome]
     seconds: float
     memory: float
 
 
-def plan(experiment: Experiment, count: int, dense: bool = False) -> Route:
+def plan(experiment: Experiment[AnyModel], count: int, dense: bool = False) -> Route:
     """The cheapest exact route, or the dense one, if `count` trials are valid and can be run here."""
     _require_valid(experiment)
     require_trials(count)
@@ -51,15 +45,19 @@ def plan(experiment: Experiment, count: int, dense: bool = False) -> Route:
     return route
 
 
-def _require_valid(experiment: Experiment) -> None:
-    method_module(experiment.method)
+def _require_valid(experiment: Experiment[AnyModel]) -> None:
     require_models(truth=experiment.truth, assumed=experiment.assumed)
-    require_options(experiment.method, "estimate", experiment.options)
+    module = method_module(experiment.method, experiment.assumed)
+    require_options(experiment.method, experiment.assumed, "estimate", experiment.options)
     require_iterations(experiment.options.get("iterations"))
     experiment.truth.require_size(experiment.n)
     experiment.assumed.require_size(experiment.n)
     if experiment.method == "bayes":
-        require_posterior(experiment.assumed)
+        module.require_posterior(experiment.assumed)
+    elif experiment.method != "spectral":
+        require_centred(experiment.assumed)
+        if isinstance(experiment.assumed, TableModel):
+            require_white(experiment.assumed)
 
 
 def require_trials(count: int) -> None:
@@ -67,34 +65,50 @@ def require_trials(count: int) -> None:
         raise ValueError(f"trials is {count!r}. Pass a whole number from 1.")
 
 
-def _cheapest(experiment: Experiment) -> Route:
+def _cheapest(experiment: Experiment[AnyModel]) -> Route:
     """Times are in nanoseconds a row, beside two milliseconds a trial, and memory is in vectors of length n."""
+    if isinstance(experiment.truth, TableModel):
+        return _cheapest_for_table(experiment, experiment.truth.shape(experiment.n))
     n, r, k = float(experiment.n), experiment.truth.rank, experiment.assumed.rank
     vectors, nanoseconds = 6.0 * (1 + r + k), 50.0 * k * (r + 1)
     steps = 0 if experiment.method == "spectral" else experiment.options.get("iterations") or _USUAL_ITERATIONS
     if experiment.method == "bayes" and k == 1:
-        name, trial = "resolvent", resolvent_trial
+        name, trial = "resolvent", trials.resolvent_trial
         vectors, nanoseconds = vectors + r * r, 400.0 * (1 + r * r)
     elif experiment.method == "bayes":
-        name, trial = "spectrum", spectrum_trial
+        name, trial = "spectrum", trials.spectrum_trial
         nanoseconds = 12 * n * (r + 1) + 5e4 * k
-    elif _commutes_with_rotations(experiment):
-        name, trial = "reduced", reduced_trial
+    elif not experiment.sees_entries(0):
+        name, trial = "reduced", trials.reduced_trial
         vectors, nanoseconds = vectors + k * min(steps, 30), nanoseconds + 30 * k * steps
     else:
-        name, trial = "lazy Haar", lazy_haar_trial
+        name, trial = "lazy Haar", trials.lazy_haar_trial
         directions = min(2.0 * k * steps, n)
         vectors, nanoseconds = vectors + 3 * directions + 20 * k, nanoseconds + directions * (30 + directions)
     return Route(name, trial, 2e-3 + 1e-9 * nanoseconds * n, 8 * vectors * n)
 
 
-def _commutes_with_rotations(experiment: Experiment) -> bool:
-    """Message passing does too, if its denoiser is linear and its start is not a given vector."""
-    options = experiment.options
-    linear = isinstance(experiment.assumed.prior, Spherical | Gaussian) and options.get("denoiser") is None
-    return experiment.method == "spectral" or (linear and isinstance(options.get("start", "spectral"), str | Real))
+def _cheapest_for_table(experiment: Experiment[AnyModel], shape: tuple[int, int]) -> Route:
+    """Times are in nanoseconds for each row and column, and memory is in vectors of that length."""
+    r, k, (short, long) = experiment.truth.rank, experiment.assumed.rank, map(float, sorted(shape))
+    vectors, nanoseconds = 8.0 * (1 + 2 * r + k), 100.0 * k * (r + 1)
+    steps = 0 if experiment.method == "spectral" else experiment.options.get("iterations") or _USUAL_ITERATIONS
+    if experiment.method == "bayes" and k == 1 and short > LONGEST_SERIES:
+        name, trial = "resolvent", table_trials.resolvent_trial
+        vectors, nanoseconds = vectors + 3 * r * r, 400.0 * (1 + r * r)
+    elif experiment.method == "bayes":
+        name, trial = "spectrum", table_trials.spectrum_trial
+        nanoseconds += 12 * (2 * r + 1) * short * short / long + 5e4 * (k - 1)
+    else:
+        directions = min(2.0 * k * steps, long) * (experiment.sees_entries(0) or experiment.sees_entries(1))
+        name, trial = "lazy Haar" if directions else "reduced", table_trials.reduced_trial
+        vectors, nanoseconds = vectors + 3 * directions, nanoseconds + 30 * k * steps + directions * (30 + directions)
+    return Route(name, trial, 4e-3 + 1e-9 * nanoseconds * (short + long), 8 * vectors * (short + long))
 
 
-def _dense(experiment: Experiment) -> Route:
-    n = float(experiment.n)
-    return Route("dense", dense_trial, 1e-3 + 2e-10 * n**3, 40 * n * n)
+def _dense(experiment: Experiment[AnyModel]) -> Route:
+    if not isinstance(experiment.truth, TableModel):
+        n = float(experiment.n)
+        return Route("dense", trials.dense_trial, 1e-3 + 2e-10 * n**3, 40 * n * n)
+    short, long = map(float, sorted(experiment.truth.shape(experiment.n)))
+    return Route("dense", table_trials.dense_trial, 1e-3 + (1e-7 + 2e-10 * short) * short * long, 48 * short * long)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from eigenspike.arrays import Seed
-from eigenspike.methods import require_models
-from eigenspike.model import Model
+from eigenspike.model import AnyModel, require_models
 from eigenspike.simulation import draw_seed
 from eigenspike.simulation.routes import require_trials
 from eigenspike.sweeps.grid import Cell, list_axes, list_cells
@@ -21,8 +20,8 @@ if TYPE_CHECKING:
 
 
 def sweep(
-    truth: Model,
-    assumed: Model | None = None,
+    truth: AnyModel,
+    assumed: AnyModel | None = None,
     over: Mapping[str, Iterable[Any]] | None = None,
     *,
     method: str = "bayes",

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from eigenspike.methods import option_names
-from eigenspike.model import Model
+from eigenspike.model import AnyModel, TableModel
 
 MAX_CELLS = 1_000_000
 
 _SIDES = ("truth", "assumed")
 # In the order of application: a rank repeats the first power, and a law is chosen before its parameters are set.
-_PARAMETERS = ("powers", "power", "rank", "snr", "noise", "prior")
+_PARAMETERS = ("powers", "power", "rank", "snr", "ratio", "noise", "prior", "row_prior", "column_prior")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,8 @@ class Cell:
 
     labels: dict[str, Any]
     """Its place on each axis, as the table shows it."""
-    truth: Model
-    assumed: Model
+    truth: AnyModel
+    assumed: AnyModel
     method: str
     n: int | None
     options: dict[str, Any]
@@ -52,11 +52,11 @@ def list_cells(base: Cell, axes: dict[str, list[Any]]) -> list[Cell]:
     changes = {side: _changes_to(side, names) for side in _SIDES}
     on_models = {names[axis] for side in _SIDES for axis, _ in changes[side]}
     option_axes = [name for name in names if name not in {*on_models, "method", "n"}]
-    taken = _options_taken(axes.get("method", [base.method]), [*base.options, *option_axes])
+    taken = _options_taken(axes.get("method", [base.method]), base.assumed, [*base.options, *option_axes])
     labels = [_labels(values) for values in axes.values()]
-    models: dict[tuple[object, ...], Model] = {}
+    models: dict[tuple[object, ...], AnyModel] = {}
 
-    def model(side: str, places: tuple[int, ...]) -> Model:
+    def model(side: str, places: tuple[int, ...]) -> AnyModel:
         key = (side, *[places[axis] for axis, _ in changes[side]])
         if key not in models:
             models[key] = getattr(base, side)
@@ -98,24 +98,32 @@ def _changes_to(side: str, names: list[str]) -> list[tuple[int, list[str]]]:
 def _changed(record: Any, path: list[str], value: Any) -> Any:
     """A model, law or prior with one attribute replaced, at any depth."""
     if not path:
-        if isinstance(record, Model) and not isinstance(value, Model):
-            raise ValueError(f"{value!r} is not a model. Sweep over models, or name a parameter, as in 'truth.snr'.")
+        if isinstance(record, AnyModel) and type(value) is not type(record):
+            raise ValueError(
+                f"{value!r} is not a {type(record).__name__}. Sweep over models, or a parameter such as 'truth.snr'."
+            )
         return value
-    if isinstance(record, Model) and path == ["power"]:
+    if isinstance(record, AnyModel) and path == ["power"]:
         return replace(record, powers=[value] * record.rank)
-    if isinstance(record, Model) and path == ["rank"]:
+    if isinstance(record, AnyModel) and path == ["rank"]:
         if not isinstance(value, Integral) or value < 1:
             raise ValueError(f"The rank is {value!r}. Use whole numbers from 1.")
-        return replace(record, powers=[*record.powers, *[record.powers[-1]] * int(value)][: int(value)])
+        # The powers are a tuple, and so are priors that differ by component.
+        listed = {field.name: getattr(record, field.name) for field in fields(record)}
+        longer = {name: row + row[-1:] * int(value) for name, row in listed.items() if isinstance(row, tuple)}
+        resized: dict[str, Any] = {name: row[: int(value)] for name, row in longer.items()}
+        return replace(record, **resized)
+    if isinstance(record, TableModel) and path == ["ratio"] and record.is_white:
+        return replace(record, ratio=value, noise=None)  # type: ignore[arg-type]
     known = [field.name for field in fields(record)] if is_dataclass(record) else []
     if path[0] not in known:
         raise ValueError(f"{record!r} has no parameter {path[0]!r}. It has {', '.join(known) or 'none'}.")
     return replace(record, **{path[0]: _changed(getattr(record, path[0]), path[1:], value)})
 
 
-def _options_taken(methods: list[str], options: list[str]) -> dict[str, set[str]]:
+def _options_taken(methods: list[str], model: AnyModel, options: list[str]) -> dict[str, set[str]]:
     """Which of the options each method takes. One that none takes is a mistake."""
-    offered = [option_names(method) for method in methods]
+    offered = [option_names(method, model) for method in methods]
     known = sorted({name for names in offered for name in names})
     if unknown := [name for name in options if name not in known]:
         raise ValueError(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from eigenspike.laws import Law
+from eigenspike.priors import Prior
 
 
 def digest(value: Any) -> str:
@@ -17,7 +18,7 @@ def digest(value: Any) -> str:
 
 
 def _content(value: Any) -> Any:
-    """A tabulated law is known by its table, and a denoiser by its values, so that editing either one is noticed."""
+    """A tabulated law or prior is known by its table, and a denoiser by its values, so that an edit is noticed."""
     if isinstance(value, Real):
         return float(value)
     if isinstance(value, str) or value is None:
@@ -26,6 +27,9 @@ def _content(value: Any) -> Any:
         return type(value).__name__, [_content(getattr(value, field.name)) for field in fields(value)]
     if isinstance(value, Law):
         return type(value).__name__, _content(value.quadrature())
+    if isinstance(value, Prior):
+        mixture = value.mixture
+        return type(value).__name__, _content([mixture.masses, mixture.means, mixture.variances])
     if isinstance(value, Mapping):
         return [(key, _content(item)) for key, item in value.items()]
     if callable(value):

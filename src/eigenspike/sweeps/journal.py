@@ -8,7 +8,9 @@ from typing import Any, TextIO
 
 from eigenspike.atomic import atomic_path
 
-FORMAT = "1"
+FORMAT = "2"
+# Format 1 has the same layout. Its prices are against weaker baselines, so its predictions have to be made again.
+_OUTDATED = "1"
 _STAMPS = ("cell", "sweep_format", "sweep_id")
 
 
@@ -20,6 +22,7 @@ class Journal:
     ) -> None:
         self._path, self._identity, self._settings = Path(path), identity, settings
         self._header = [*settings[0], *results, *_STAMPS]
+        self.is_outdated = False
 
     def read(self) -> dict[int, list[Any]]:
         """The results of finished cells. A last line that a kill cut short is not one of them."""
@@ -58,8 +61,9 @@ class Journal:
         if len(line) <= len(_STAMPS) or not line[-2].isdecimal():
             raise damaged
         *values, cell, version, identity = line
-        if version != FORMAT:
-            raise self._refusal(f"has format {version}, and this version of eigenspike reads format {FORMAT}")
+        self.is_outdated |= version == _OUTDATED
+        if version not in (FORMAT, _OUTDATED):
+            raise self._refusal(f"has format {version}, and this version of eigenspike reads up to format {FORMAT}")
         if identity != self._identity:
             raise self._refusal("holds a sweep over another grid, or with other models, options, n, trials or seed")
         if len(line) != len(self._header) or not (cell.isdecimal() and int(cell) < len(self._settings)):

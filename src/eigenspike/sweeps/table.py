@@ -10,7 +10,9 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from eigenspike.methods.bayes import require_posterior
+from eigenspike.methods import method_module
+from eigenspike.model import require_models
+from eigenspike.simulation import overlap_columns
 from eigenspike.simulation.routes import Route, plan
 from eigenspike.simulation.trials import Experiment
 from eigenspike.sweeps.grid import Cell
@@ -33,7 +35,7 @@ def tabulate(
     """A row for each cell, simulated if there are `trials`. `saved` is a file, and the identity of this sweep."""
     require_executor(executor)
     routes = [_plan(cell, trials) for cell in cells]
-    rows = Rows(max(cell.assumed.rank for cell in cells), trials, seed)
+    rows = Rows(overlap_columns(max((cell.assumed for cell in cells), key=lambda model: model.rank)), trials, seed)
     settings = [_settings(cell, route) for cell, route in zip(cells, routes, strict=True)]
     journal = Journal(*saved, settings, rows.columns) if saved else None
     done = _finish(cells, routes, rows, journal, executor, progress)
@@ -46,8 +48,11 @@ def _plan(cell: Cell, trials: int | None) -> Route | None:
     """Refuse, before any work is done, a cell that is invalid or too large."""
     if trials is not None:
         return plan(Experiment(cell.truth, cell.assumed, cell.method, cell.n, cell.options), trials)  # type: ignore[arg-type]
-    if cell.method == "bayes":
-        require_posterior(cell.assumed)
+    require_models(truth=cell.truth, assumed=cell.assumed)
+    if cell.method == "bayes" and not (bayes := method_module("bayes", cell.assumed)).is_limit(
+        cell.truth, cell.assumed
+    ):
+        bayes.require_posterior(cell.assumed)
     return None
 
 
@@ -61,6 +66,8 @@ def _finish(
     """The results of every cell: those in the file, and the rest from the workers."""
     done = journal.read() if journal else {}
     if journal:
+        if journal.is_outdated:
+            done = {index: rows.repredicted(cells[index], row) for index, row in done.items()}
         journal.rewrite(done)
     jobs = [(index, cell) for index, cell in enumerate(cells) if index not in done]
     seconds = [_seconds(cell, routes[index], rows.trials) for index, cell in jobs]

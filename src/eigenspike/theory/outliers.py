@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from eigenspike.laws import Law
 from eigenspike.model import Model
+from eigenspike.theory.gram import principal_powers
 
 
 class Outlier(NamedTuple):
@@ -38,9 +39,9 @@ def outlier(law: Law, strength: float) -> Outlier:
 
 
 def outliers(model: Model) -> list[Outlier]:
-    """The eigenpair of each of a model's components."""
-    scale = sqrt(model.snr)
-    return [outlier(model.noise, scale * p) if scale else bulk_edge(model.noise, p >= 0) for p in model.powers]
+    """The eigenpair of each of a model's components, or of X's own eigenvectors if they are not orthogonal."""
+    scale, law = sqrt(model.snr), model.noise
+    return [outlier(law, scale * p) if scale else bulk_edge(law, p >= 0) for p in principal_powers(model)]
 
 
 def partners(true_powers: Sequence[float], assumed_powers: Sequence[float]) -> list[int | None]:
@@ -58,8 +59,8 @@ def partners(true_powers: Sequence[float], assumed_powers: Sequence[float]) -> l
 
 def extreme_pairs(truth: Model, assumed: Model) -> list[tuple[float, Outlier]]:
     """For each assumed component, the true power behind the eigenpair of Y that it gets, and that eigenpair."""
-    made = outliers(truth)
+    made, powers = outliers(truth), principal_powers(truth)
     return [
-        (0.0, bulk_edge(truth.noise, power >= 0)) if place is None else (truth.powers[place], made[place])
-        for power, place in zip(assumed.powers, partners(truth.powers, assumed.powers), strict=True)
+        (0.0, bulk_edge(truth.noise, power >= 0)) if place is None else (powers[place], made[place])
+        for power, place in zip(assumed.powers, partners(powers, assumed.powers), strict=True)
     ]

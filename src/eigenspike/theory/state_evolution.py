@@ -1,16 +1,18 @@
-"""What a product with Y does to an AMP iterate as n grows: the noise paper's (13)–(18), at rank one.
+"""What a product with Y does to AMP's iterates as n grows: the noise paper's (13)–(18), for a block of k of them.
 
 The entries of every vector become weighted points, and the product with the t-th iterate becomes
 
     Y·x̂ₜ = zₜ + μₜX + Σᵢ Bₜᵢ x̂ᵢ        z ~ N(0, Σ)
 
-So the algorithm itself can run on the points, with whatever corrections, tuning and denoiser it has.
+So the algorithm itself can run on the points, with whatever corrections, tuning and denoiser it has. Above rank one
+each Bₜᵢ is a k × k block, and the matrices here have k rows for each step.
 
 B and Σ are not summed from free cumulants, whose series cancel ruinously in a long run. Write x̂ = f + Φz, where the f
 are independent of the noise Z. Then x̂ = Q(Z)f and z = P(Z)f for triangular matrices of polynomials with Q = I + ΦP
 and P = (λ − B)Q. B is what gives P mean zero under the law; with Γ = E[ffᵀ], Δ = E[QΓQᵀ] and Σ = E[PΓPᵀ].
 """
 
+from functools import lru_cache
 from math import copysign, sqrt
 
 import numpy as np
@@ -18,168 +20,167 @@ import numpy as np
 from eigenspike.arrays import Array
 from eigenspike.laws import Law
 from eigenspike.limits import require_memory
-from eigenspike.priors import Prior
 from eigenspike.theory.outliers import Outlier
+from eigenspike.theory.points import Points
 
-_POINTS_LOG2 = 16
-_MULTIPLIER = 17797
 _MOST_NODES = 2048
 # A direction of the noise this much smaller than the largest is rounding, or the quadrature's error.
 _SINGULAR = 1e-4
-# Noise this close to the last, in mean square, is not ranked afresh: the jitter would keep a run from settling.
-_UNMOVED = 1e-4
+# An eigenvector with less of the signal than this is followed as one of pure noise.
+FAINTEST_OVERLAP = 1e-6
 
 
 class Ensemble:
-    """Weighted points that stand for the entries of √n·u and of each iterate, under a true model.
+    """The limit of a matrix whose components are the points' `signal`, with these strengths, for `width` iterates.
 
-    Make the first iterate with one of the two starts, then call `multiply` up to `steps` times.
+    Make the first iterate from `eigenvector` or from the points alone, then call `multiply` for each step.
     """
 
-    def __init__(self, law: Law, prior: Prior, strength: float, steps: int) -> None:
-        mixture = prior.mixture
-        self._parts, self._strength = len(mixture.masses), strength
-        self._nodes, self._node_masses = _condensed(*law.quadrature())
-        self._normals = _Normals(max(_POINTS_LOG2 + 1 - self._parts.bit_length(), 10), steps + 2)
-        size = self._parts * self._normals.size
-        require_memory(24.0 * size * steps, "State evolution", "Use fewer iterations, or a prior with fewer values.")
-        self.masses = np.repeat(mixture.masses / self._normals.size, self._normals.size)
-        self.signal: Array = np.repeat(mixture.means[:, 0], self._normals.size)
-        if mixture.variances.any():
-            self.signal += np.outer(np.sqrt(mixture.variances[:, 0, 0]), self._normals.draw()).ravel()
-
-        self.steps = 0
-        self.mu = np.zeros(steps)
-        self.Sigma, self.Delta, self.B, self._gamma, self._factor, self._left_in = np.zeros((6, steps, steps))
-        self._estimates, self._slopes, self._adjoints = np.empty((3, steps, size))
-        self._q, self._p = np.zeros((2, steps, steps, len(self._nodes)))
+    def __init__(self, law: Law, points: Points, strengths: Array, width: int) -> None:
+        self.points, self._strengths, self._width = points, strengths, width
+        self._nodes, self._node_masses = _condensed(law)
         self._negligible = 1e-6 * sqrt(law.variance)
-        self._feedback = 0.0  # ∂x̂₁/∂z₁
+        self.steps, size = 0, len(points.masses)
+        self.mu = np.zeros((0, len(strengths)))
+        self.Sigma, self.Delta, self.B, self._gamma, self._factor, self._left_in = np.zeros((6, 0, 0))
+        self._estimates, self._adjoints = np.empty((0, size)), np.empty((width, 0, size))
+        self._q, self._p = np.zeros((2, 0, 0, len(self._nodes)))
+        self._jacobians: list[tuple[Array, Array]] = []
+        self._first_noise: list[Array] = []
+        self._feedback = np.zeros(width)  # ∂x̂₁/∂z₁
+        self._noise_pairs: list[tuple[float, Array]] = []
+        self._reserve()
 
-    def informed_start(self, cosine: float) -> Array:
-        """x̂₁ = εX + √(1 − ε²)·N, for noise N that is independent of Z."""
-        noise: Array = np.tile(self._normals.draw(), self._parts)
-        return cosine * self.signal + sqrt(1 - cosine**2) * noise
+    def noise_eigenvector(self, eigenvalue: float) -> Array:
+        """An eigenvector at the bulk's edge, which is independent of the signal. Ask for these before any other.
 
-    def spectral_start(self, pair: Outlier, sign: float) -> Array:
-        """The eigenvector at γ, which is ±√C·θ(γ − Z)⁻¹X. In terms of its own noise, that is ±√C·X + z₁/θ."""
-        resolvent = 1 / (pair.eigenvalue - self._nodes)
-        self._q[0, 0] = resolvent / (resolvent @ self._node_masses) - 1
-        self._feedback = pair.hilbert
-        noise: Array = np.tile(self._normals.peek(), self._parts)
-        return sign * sqrt(pair.overlap) * self.signal + copysign(sqrt(1 - pair.overlap), pair.hilbert) * noise
-
-    def multiply(self, estimate: Array, slopes: Array, corrections: Array) -> Array:
-        """Y times the next iterate.
-
-        `slopes` is the derivative of the denoiser that made it. `corrections` are the multiples of x̂₁ … x̂ₜ that the
-        algorithm will subtract from the product: whatever they leave of B feeds the noise back into later iterates.
+        Y acts on it by its eigenvalue, and on what is orthogonal to it as it would without it.
         """
-        t, upto = self.steps, slice(self.steps + 1)
-        self._estimates[t], self._slopes[t] = estimate, slopes
-        weighted = estimate * self.masses
-        self.mu[t] = self._strength * (weighted @ self.signal)
-        self.Delta[t, upto] = self.Delta[upto, t] = self._estimates[upto] @ weighted
+        self._noise_pairs.append((eigenvalue, self.points.normal()))
+        return self._noise_pairs[-1][1]
+
+    def eigenvector(self, row: int, pair: Outlier, axis: Array) -> Array:
+        """The eigenvector at γ, which is √C·θ(γ − Z)⁻¹X for this axis X. In terms of its noise, that is √C·X + z₁/θ."""
+        resolvent = 1 / (pair.eigenvalue - self._nodes)
+        self._q[row, row] = resolvent / (resolvent @ self._node_masses) - 1
+        self._feedback[row] = pair.hilbert
+        self._first_noise = self._first_noise or [self.points.normal() for _ in range(self._width)]
+        return sqrt(pair.overlap) * axis + copysign(sqrt(1 - pair.overlap), pair.hilbert) * self._first_noise[row]
+
+    def multiply(self, estimate: Array, slopes: Array, mixing: Array, corrections: Array) -> Array:
+        """Y times the next iterate, which the denoisers made with these `slopes` from `mixing` times the last product.
+
+        `corrections` are the multiples of x̂₁ … x̂ₜ that the algorithm will subtract from the product: whatever they
+        leave of B feeds the noise back into later iterates.
+        """
+        self._reserve()
+        points, (new, upto) = self.points, self._slices()
+        self._jacobians.append((slopes, mixing))
+        self.mu[new] = self._strengths * ((estimate * points.masses) @ points.signal.T)
+        product = np.dot(self.mu[new], points.signal)
+        for eigenvalue, vector in self._noise_pairs:
+            along = np.outer((estimate * points.masses) @ vector, vector)
+            estimate, product = estimate - along, product + eigenvalue * along
+        self._estimates[new] = estimate
+        self.Delta[upto, new] = self._estimates[upto] @ (estimate * points.masses).T
+        self.Delta[new, upto] = self.Delta[upto, new].T
         self._extend_polynomials(self._total_derivatives())
-        self._left_in[t, upto] = self.B[t, upto] - corrections
-        noise = self._draw_noise()
+        self._left_in[new, upto] = self.B[new, upto] - corrections
+        product += np.dot(self.B[new, upto], self._estimates[upto]) + self._draw_noise()
         self.steps += 1
-        product = self.mu[t] * self.signal + self.B[t, upto] @ self._estimates[upto]
-        return np.asarray(product.reshape(self._parts, -1) + noise).ravel()
+        return np.asarray(product)
+
+    def _slices(self) -> tuple[slice, slice]:
+        """This step's rows, and all the rows so far."""
+        end = (self.steps + 1) * self._width
+        return slice(end - self._width, end), slice(end)
+
+    def _reserve(self) -> None:
+        """Make room for another step, by doubling."""
+        held, width, size = len(self.mu), self._width, len(self.points.masses)
+        if held > self.steps * width:
+            return
+        extra = max(held, 16 * width)
+        rows = held + extra
+        remedy = "Use fewer iterations or components, or measure AMP with simulate."
+        require_memory(8.0 * rows * ((2 + width) * size + 3 * rows * len(self._nodes)), "State evolution", remedy)
+        for name in ("Sigma", "Delta", "B", "_gamma", "_factor", "_left_in", "_q", "_p"):
+            old = getattr(self, name)
+            setattr(self, name, grown := np.zeros((rows, rows, *old.shape[2:])))
+            grown[:held, :held] = old
+        self.mu = np.pad(self.mu, ((0, extra), (0, 0)))
+        self._estimates, earlier = np.empty((rows, size)), self._estimates
+        self._estimates[:held], self._adjoints = earlier, np.empty((width, rows, size))
 
     def _total_derivatives(self) -> Array:
-        """The new row of Φ: the mean of ∂x̂ₜ/∂zⱼ through every iterate between them, by back-propagation."""
-        t, adjoints = self.steps, self._adjoints
-        derivatives = np.zeros(t)
+        """The new rows of Φ: the mean of ∂x̂ₜ/∂zⱼ through every iterate between them, by back-propagation."""
+        t, k, adjoints = self.steps, self._width, self._adjoints
+        end = t * k
+        derivatives = np.zeros((k, end))
         if not t:
             return derivatives
-        adjoints[t - 1] = self._slopes[t]
+        slopes, mixing = self._jacobians[t]
+        adjoints[:, end - k : end] = slopes[:, None] * mixing[..., None]
         # The right corrections leave nothing in, and then only the last step counts.
-        first = 0 if (np.abs(self._left_in[1:t, 1:t]) > self._negligible).any() else t - 1
-        for j in range(t - 2, first - 1, -1):
-            np.multiply(self._left_in[j + 1 : t, j + 1] @ adjoints[j + 1 : t], self._slopes[j + 1], out=adjoints[j])
-        derivatives[first:] = adjoints[first:t] @ self.masses
-        derivatives[0] += self._feedback * (derivatives @ self._left_in[:t, 0])
+        first = 0 if (np.abs(self._left_in[k:end, k:end]) > self._negligible).any() else t - 1
+        for j in range(t - 1, first, -1):
+            slopes, mixing = self._jacobians[j]
+            later = slice(j * k, end)
+            through = (self._left_in[later, j * k : (j + 1) * k].T @ adjoints[:, later]) * slopes
+            adjoints[:, (j - 1) * k : j * k] = mixing.T @ through if k > 1 else through
+        derivatives[:, first * k :] = adjoints[:, first * k : end] @ self.points.masses
+        derivatives[:, :k] += self._feedback * (derivatives @ self._left_in[:end, :k])
         return derivatives
 
     def _extend_polynomials(self, derivatives: Array) -> None:
-        """Add a row to each of Q, Γ, B, P and Σ."""
-        t, upto = self.steps, slice(self.steps + 1)
+        """Add a step's rows to each of Q, Γ, B, P and Σ."""
+        new, upto = self._slices()
         q, p, gamma = self._q[upto, upto], self._p[upto, upto], self._gamma[upto, upto]
-        if t:
-            q[t] = derivatives @ p[:t].swapaxes(0, 1)
-            gamma[t] = gamma[:, t] = self.Delta[t, upto] - self._expected_products(q, gamma)
+        own = np.arange(new.start, new.stop)
+        if self.steps:
+            q[new] = (derivatives @ p[: new.start].swapaxes(0, 1)).swapaxes(0, 1)
+            gamma[new] = self.Delta[new, upto] - self._expected_products(q, gamma)
+            gamma[: new.start, new] = gamma[new, : new.start].T
         else:
-            gamma[0, 0] = self.Delta[0, 0] / (1 + q[0, 0] ** 2 @ self._node_masses)
-        q[t, t] += 1
-        self.B[t, upto] = q[t] @ (self._nodes * self._node_masses)
-        p[t] = self._nodes * q[t] - self.B[t, upto] @ q.swapaxes(0, 1)
-        self.Sigma[t, upto] = self.Sigma[upto, t] = self._expected_products(p, gamma)
+            gamma[:] = self.Delta[new, new] / (1 + (q[own, own] * self._node_masses) @ q[own, own].T)
+        q[own, own] += 1
+        self.B[new, upto] = q[new] @ (self._nodes * self._node_masses)
+        p[new] = self._nodes * q[new] - (self.B[new, upto] @ q.swapaxes(0, 1)).swapaxes(0, 1)
+        self.Sigma[new, upto] = self._expected_products(p, gamma)
+        self.Sigma[: new.start, new] = self.Sigma[new, : new.start].T
 
     def _expected_products(self, polynomials: Array, gamma: Array) -> Array:
-        """The last row of E[RΓRᵀ] under the law, for R given at its nodes."""
-        return np.asarray(polynomials.reshape(len(gamma), -1) @ (gamma @ (polynomials[-1] * self._node_masses)).ravel())
+        """The last k rows of E[RΓRᵀ] under the law, for R given at its nodes."""
+        weighted = gamma @ (polynomials[-self._width :] * self._node_masses)
+        return np.asarray(weighted.reshape(self._width, -1) @ polynomials.reshape(len(gamma), -1).T)
 
     def _draw_noise(self) -> Array:
         """zₜ given the earlier z. Σ may be singular, so its factor is extended by least squares."""
-        t = self.steps
-        sizes = np.sqrt(np.maximum(self.Sigma.diagonal()[: t + 1], np.finfo(float).tiny))
-        correlations = self.Sigma[t, :t] / sizes[:t] / sizes[t]
-        known = np.linalg.lstsq(self._factor[:t, :t], correlations, rcond=_SINGULAR)[0]
-        row = np.append(known, sqrt(max(1 - known @ known, 0.0)))
-        self._factor[t, : t + 1] = row / np.linalg.norm(row)
-        self._normals.draw()
-        return np.asarray(sizes[t] * self._normals.combined(self._factor[t, : t + 1]))
+        new, upto = self._slices()
+        sizes = np.sqrt(np.maximum(self.Sigma.diagonal()[upto], np.finfo(float).tiny))
+        if self.steps or not self._first_noise:
+            for _ in range(self._width):
+                self.points.normal()
+        for t in range(new.start, new.stop):
+            correlations = (self.Sigma[t, :t] / sizes[:t] / sizes[t]).clip(-1, 1)
+            known = np.linalg.lstsq(self._factor[:t, :t], correlations, rcond=_SINGULAR)[0]
+            row = np.append(known, sqrt(max(1 - known @ known, 0.0)))
+            self._factor[t, : t + 1] = row / np.linalg.norm(row)
+        rows = [self.points.combined(weights, series) for series, weights in enumerate(self._factor[new, upto])]
+        return np.asarray(sizes[new, None] * np.array(rows))
 
 
-class _Normals:
-    """Independent standard normal variables, from successive coordinates of a shifted Korobov lattice.
-
-    They are made exactly orthonormal, so that their second moments carry no error. Sobol points do as well, but
-    importing SciPy's takes ten times longer than a prediction.
-    """
-
-    def __init__(self, size_log2: int, most: int) -> None:
-        from scipy.special import ndtri
-
-        self.size, self._count = 2**size_log2, 0
-        self._shifts = (np.random.default_rng(0).random(most) * self.size).astype(int)
-        self._quantiles = ndtri((np.arange(self.size) + 0.5) / self.size)
-        self._quantiles /= self._quantiles.std()
-        self._rows = np.empty((most, self.size))
-        self._ranked, self._moves = np.zeros((2, self.size))
-
-    def peek(self) -> Array:
-        """The variable that `draw` will return next."""
-        cells = np.arange(self.size) * pow(_MULTIPLIER, self._count, self.size) + self._shifts[self._count]
-        fresh, earlier = self._quantiles[cells % self.size], self._rows[: self._count]
-        fresh -= (earlier @ fresh / self.size) @ earlier
-        return np.asarray(fresh / sqrt(fresh @ fresh / self.size))
-
-    def draw(self) -> Array:
-        self._rows[self._count] = fresh = self.peek()
-        self._count += 1
-        return fresh
-
-    def combined(self, weights: Array) -> Array:
-        """A unit combination of the latest variables, with each point moved to the exact quantile of its rank.
-
-        The points are even along their axes, but hardly better than random along a diagonal of many. The move is
-        slight, and makes the errors in a prediction ten times smaller.
-        """
-        values = weights @ self._rows[self._count - len(weights) : self._count]
-        if np.mean((values - self._ranked) ** 2) > _UNMOVED:
-            order = np.argsort(values)
-            self._ranked, self._moves[order] = values, self._quantiles - values[order]
-        return np.asarray(values + self._moves)
-
-
-def _condensed(nodes: Array, masses: Array) -> tuple[Array, Array]:
-    """A long quadrature rule, with neighbouring nodes merged at their centre of mass."""
+@lru_cache(maxsize=64)
+def _condensed(law: Law) -> tuple[Array, Array]:
+    """The law's quadrature. If it is long, neighbours with no gap between them are merged at their centre of mass."""
+    nodes, masses = law.quadrature()
     if len(nodes) <= _MOST_NODES:
         return nodes, masses
     order = np.argsort(nodes)
     order = order[masses[order] > 0]
     groups = np.arange(len(order)) * min(_MOST_NODES, len(order)) // len(order)
+    groups = np.unique(groups + np.searchsorted([sum(gap) / 2 for gap in law.gaps], nodes[order]), return_inverse=True)[
+        1
+    ]
     merged = np.bincount(groups, masses[order])
     return np.bincount(groups, (masses * nodes)[order]) / merged, np.asarray(merged, dtype=float)

@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.methods.amp.iteration import Iteration, Start
-from eigenspike.methods.amp.starts import (
-    measured_strength,
-)
+from eigenspike.methods.amp.iteration import Iteration, Rule, Start
+from eigenspike.methods.amp.starts import measured_strength
 from eigenspike.methods.amp.tuning import from_data, from_schedule, posterior_mean, users_rule
-from eigenspike.model import Model
+from eigenspike.model import AnyModel, Model, ModelKind
+from eigenspike.priors import Prior
+from eigenspike.theory.coverage import NoTheoryError
 from eigenspike.theory.outliers import stands_out
 
 
 @dataclass(frozen=True)
-class Choices:
+class Options(Generic[ModelKind]):
     """The statistician's choices, which are the same for a run and for its prediction."""
 
-    assumed: Model
+    assumed: ModelKind
     iterations: int | None
     tuning: str
     denoiser: Any
@@ -31,6 +31,21 @@ class Choices:
         require_centred(self.assumed)
         if not isinstance(self.tuning, str) or self.tuning not in ("data", "schedule"):
             raise ValueError(f"The tuning is {self.tuning!r}. Choose 'data' or 'schedule'.")
+
+    @property
+    def follows_schedule(self) -> bool:
+        return self.tuning == "schedule" and self.denoiser is None
+
+    def is_linear(self, place: int) -> bool:
+        """Whether an assumed component's denoiser is known to be linear."""
+        return self.denoiser is None and all(priors[place].is_gaussian for priors in self.assumed.sides)
+
+    def rule(self, prior: Prior) -> Rule:
+        return posterior_mean(prior) if self.denoiser is None else users_rule(self.denoiser)
+
+
+class Choices(Options[Model]):
+    """The options for a symmetric matrix."""
 
     def wanted(self) -> list[bool]:
         """Which components a spectral start needs an eigenvector for."""
@@ -46,14 +61,19 @@ class Choices:
 
     def iteration(self, start: Start, order: Sequence[int], cosine: float | None, masses: Array | float) -> Iteration:
         """The iteration from a start whose rows are the assumed components in this order."""
-        law, prior = self.assumed.noise, self.assumed.prior
-        tuning = from_data(np.array([1.0 if self.assumed.powers[place] >= 0 else -1.0 for place in order]))
-        if self.denoiser is not None:
-            return Iteration(law, start, tuning, users_rule(self.denoiser), masses)
-        if self.tuning == "schedule":
+        law, priors = self.assumed.noise, [self.assumed.priors[place] for place in order]
+        if self.follows_schedule:
             cosines = [cosine] * len(order) if start.past is None else None
-            tuning = from_schedule(law, prior, self.assumed.strengths[list(order)], cosines, self.iterations)
-        return Iteration(law, start, tuning, posterior_mean(prior), masses)
+            tuning = from_schedule(law, priors, self.assumed.strengths[list(order)], cosines, self.iterations)
+        else:
+            tuning = from_data(np.array([1.0 if self.assumed.powers[place] >= 0 else -1.0 for place in order]))
+        return Iteration(law, start, tuning, [self.rule(prior) for prior in priors], masses)
+
+
+def strongest_first(strengths: Array) -> list[int]:
+    """The order of the rows of an iteration, each of which is cleared of those before it."""
+    order: list[int] = np.argsort(-np.abs(strengths), kind="stable").tolist()
+    return order
 
 
 def require_iterations(iterations: Any) -> None:
@@ -61,9 +81,9 @@ def require_iterations(iterations: Any) -> None:
         raise ValueError(f"iterations is {iterations!r}. Pass a whole number from 1, or None to run until it settles.")
 
 
-def require_centred(assumed: Model) -> None:
-    if assumed.rank > 1 and assumed.prior.mean:
-        raise ValueError(
-            f"The prior has mean {assumed.prior.mean:.3g}, so its components are not orthogonal, and message passing "
-            "cannot tell them apart. Centre the prior's values, or assume rank one."
+def require_centred(assumed: AnyModel) -> None:
+    if not assumed.is_orthogonal:
+        raise NoTheoryError(
+            "The assumed priors have a mean, so their components are not orthogonal, and message passing cannot tell "
+            "them apart. Centre the prior's values, or assume rank one."
         )

@@ -9,12 +9,9 @@ from eigenspike.arrays import Array
 from eigenspike.linalg.lanczos import blas_threads_for
 from eigenspike.linalg.matrices import fast_operator
 from eigenspike.linalg.operator import LowRank
-from eigenspike.methods.amp.choices import Choices
+from eigenspike.methods.amp.choices import Choices, strongest_first
 from eigenspike.methods.amp.iteration import Start
-from eigenspike.methods.amp.starts import (
-    checked_start,
-    likelier_sign,
-)
+from eigenspike.methods.amp.starts import checked_start, likelier_sign, unit_rows
 from eigenspike.methods.eigenpairs import find_eigenpairs
 from eigenspike.methods.results import Estimate
 from eigenspike.model import Model
@@ -42,13 +39,10 @@ def estimate(
         rows, past = _spectral_rows(sqrt(n) * vectors.T, strengths, assumed)
     else:
         vectors, cosine = checked_start(start, n, assumed.rank)
-        strengths, rows, past = assumed.strengths, vectors.T, None
-        if denoiser is None:
-            rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-300) / sqrt(n)
-    # Each row is cleared of those before it, so the strongest go first.
-    order = np.argsort(-np.abs(strengths), kind="stable")
+        strengths, rows, past = assumed.strengths, unit_rows(vectors.T) if denoiser is None else vectors.T, None
+    order = strongest_first(strengths)
     first = Start(rows[order], None if past is None else past[order])
-    iteration = choices.iteration(first, order.tolist(), cosine, 1 / n)
+    iteration = choices.iteration(first, order, cosine, 1 / n)
     with blas_threads_for(operator):
         for _ in iteration.run(lambda block: (operator @ block.T).T, iterations):
             pass
@@ -71,7 +65,7 @@ def factors(rows: Array, assumed: Model) -> LowRank:
 def _spectral_rows(rows: Array, strengths: Array, assumed: Model) -> Start:
     """Eigenvectors of mean square 1, each the likelier way up, and zero if it is taken for noise."""
     signs = [
-        likelier_sign(row, outlier(assumed.noise, strength).overlap, assumed.prior, 1 / len(row)) if strength else 0.0
-        for row, strength in zip(rows, strengths.tolist(), strict=True)
+        likelier_sign(row, outlier(assumed.noise, strength).overlap, prior, 1 / len(row)) if strength else 0.0
+        for row, strength, prior in zip(rows, strengths.tolist(), assumed.priors, strict=True)
     ]
     return Start(np.array(signs)[:, None] * rows, np.array([1 / value if value else 0.0 for value in strengths]))

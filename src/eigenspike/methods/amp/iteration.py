@@ -3,7 +3,8 @@
 Blocks here are k × n, a row for each component, with entries of order one.
 """
 
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from math import isfinite
 from typing import NamedTuple, TypeAlias
 
@@ -18,7 +19,7 @@ MOST_ITERATIONS = 100
 # convergence, what is left to come then changes the mse by under 0.001.
 SETTLED = 1e-6
 # Bounds on an iterate's mean square, which for a right posterior mean is at most 1.
-_VANISHED, _DIVERGED, _OVERFLOWING = 1e-5, 1e4, 1e60
+_VANISHED, _DIVERGED, OVERFLOWING = 1e-5, 1e4, 1e60
 
 
 class Start(NamedTuple):
@@ -34,33 +35,37 @@ Tuning: TypeAlias = Callable[[int, Array, Array], tuple[Array, Array]]
 Rule: TypeAlias = Callable[[Array, float, float], tuple[Array, Array]]
 
 
-class Iteration:
-    """xᵗ = Y·x̂ᵗ − Σᵢ Bₜᵢ x̂ⁱ and x̂ᵗ⁺¹ = rule(xᵗ). `masses` weights the entries in every mean."""
+class Loop(ABC):
+    """When an iteration stops, and what it keeps of each step. `size` is its iterate's largest mean square."""
 
-    def __init__(self, law: Law, start: Start, tuning: Tuning, rule: Rule, masses: Array | float) -> None:
-        self._tuning, self._rule, self._masses = tuning, rule, masses
-        self.memory = Memory(law, start.estimate, masses, start.past)
-        self.estimate, self.slopes = start.estimate, np.zeros(start.estimate.shape)
+    size: float
+
+    def __init__(self) -> None:
         self.steps, self.converged, self.diverged = 0, False, False
-        self._sizes = self.memory.inner_products(0, 0).diagonal().copy()
         self._records: list[tuple[Array, Array, Array, float]] = []
 
-    def run(self, multiply: Callable[[Array], Array], iterations: int | None) -> Iterator[Array]:
-        """Yield each new iterate: that many, or without a number until they settle. Stop at zero or a failed step."""
+    def loop(self, step: Callable[[], bool], iterations: int | None) -> Iterator[None]:
+        """Yield after each step: that many, or without a number until they settle. Stop at zero or a failed step."""
         while self.steps < (iterations or MOST_ITERATIONS):
-            before = max(self._sizes)
+            before = self.size
             with np.errstate(over="ignore", invalid="ignore"):
-                if not self._step(multiply(self.estimate)):
+                if not step():
                     self.converged, self.diverged = False, True
                     return
-            size = max(self._sizes)
-            self.diverged = bool(size > _DIVERGED)
+            size = self.size
+            self.diverged = size > _DIVERGED
             vanished = size == 0 or (not iterations and self.steps > 1 and size < min(_VANISHED, before))
             if vanished:
-                self.estimate, self.converged = np.zeros_like(self.estimate), True
-            yield self.estimate
+                self._vanish()
+                self.converged = True
+            yield
             if vanished or (not iterations and (self.converged or self.diverged)):
                 return
+
+    def record(self, mu: Array, variance: Array, sizes: Array, change: float) -> None:
+        """Count a step that has been taken."""
+        self._records.append((mu, variance, sizes, change))
+        self.steps, self.size, self.converged = self.steps + 1, float(sizes.max()), change < SETTLED
 
     @property
     def history(self) -> dict[str, Array]:
@@ -68,13 +73,38 @@ class Iteration:
         names = ("mu", "variance", "mean_square", "change")
         return {name: np.array([record[place] for record in self._records]) for place, name in enumerate(names)}
 
+    @abstractmethod
+    def _vanish(self) -> None:
+        """Set the iterate to zero."""
+
+
+class Iteration(Loop):
+    """xᵗ = Y·x̂ᵗ − Σᵢ Bₜᵢ x̂ⁱ and x̂ᵗ⁺¹ = rule(xᵗ), with a rule for each row. `masses` weights the entries in a mean."""
+
+    def __init__(self, law: Law, start: Start, tuning: Tuning, rules: Sequence[Rule], masses: Array | float) -> None:
+        super().__init__()
+        self._tuning, self._rules, self._masses = tuning, rules, masses
+        self.memory = Memory(law, start.estimate, masses, start.past)
+        self.estimate, self.slopes = start.estimate, np.zeros(start.estimate.shape)
+        self.mixing = np.eye(len(start.estimate))
+        self._sizes = self.memory.inner_products(0, 0).diagonal().copy()
+        self.size = float(self._sizes.max())
+
+    def run(self, multiply: Callable[[Array], Array], iterations: int | None) -> Iterator[Array]:
+        """Yield each new iterate."""
+        for _ in self.loop(lambda: self._step(multiply(self.estimate)), iterations):
+            yield self.estimate
+
+    def _vanish(self) -> None:
+        self.estimate = np.zeros_like(self.estimate)
+
     def _step(self, product: Array) -> bool:
         """Take one step from Y·x̂ᵗ, unless its correction cannot be summed or its result would overflow."""
         corrected, covariance = product - self.memory.echo(), self.memory.noise_covariance()
         gram = (corrected * self._masses) @ corrected.T
         if not isfinite(np.vdot(gram, covariance)) or self.memory.is_overwhelmed():
             return False
-        mixing: Array | float = 1.0
+        mixing = self.mixing
         if len(gram) > 1:
             mixing = decorrelation(gram)
             corrected, gram, covariance = mixing @ corrected, mixing @ gram @ mixing.T, mixing @ covariance @ mixing.T
@@ -82,16 +112,14 @@ class Iteration:
         estimate, slopes = np.zeros((2, *corrected.shape))
         for row, size in enumerate(self._sizes):
             if size or not self.steps:
-                estimate[row], slopes[row] = self._rule(corrected[row], mu[row], variance[row])
+                estimate[row], slopes[row] = self._rules[row](corrected[row], mu[row], variance[row])
         sizes = np.vecdot(estimate * self._masses, estimate)
-        if not sizes.max() < _OVERFLOWING:
+        if not sizes.max() < OVERFLOWING:
             return False
         self.memory.push(estimate, (slopes * self._masses).sum(axis=1)[:, None] * mixing)
-        self.estimate, self.slopes, self._sizes = estimate, slopes, sizes
-        self.steps += 1
+        self.estimate, self.slopes, self.mixing, self._sizes = estimate, slopes, mixing, sizes
         change = relative_change(*(self.memory.inner_products(*lags) for lags in ((0, 0), (0, 1), (1, 1))))
-        self.converged = change < SETTLED
-        self._records.append((mu, variance, sizes, change))
+        self.record(mu, variance, sizes, change)
         return True
 
 

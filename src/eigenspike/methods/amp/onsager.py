@@ -66,10 +66,11 @@ class Memory:
         return np.asarray(np.dot(self._coefficients(), self._rows[: self._used]))
 
     def corrections(self) -> Array:
-        """Bₜᵢ for every iterate so far, oldest first, at rank one."""
-        row = np.zeros(self._count)
-        row[self._count - 1 - self._lags[: self._used]] = self._coefficients()[0]
-        return row
+        """Bₜᵢ for every iterate so far, oldest first, as k × k blocks side by side."""
+        rank, used = self._rank, self._used
+        blocks = np.zeros((rank, self._count * rank))
+        blocks[:, (self._count - 1 - self._lags[:used]) * rank + np.arange(used) % rank] = self._coefficients()
+        return blocks
 
     def noise_covariance(self) -> Array:
         """Σₜₜ, the k × k covariance of the noise in the corrected product."""

@@ -1,36 +1,21 @@
 """AMP on the limit of a matrix: its state evolution."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.methods.amp.choices import Choices
-from eigenspike.methods.amp.iteration import MOST_ITERATIONS, Start
-from eigenspike.methods.amp.starts import (
-    likelier_sign,
-    require_cosine,
-)
+from eigenspike.methods.amp.assembly import AmpPrediction, Group, Run, assemble, start_cosine
+from eigenspike.methods.amp.choices import Choices, strongest_first
+from eigenspike.methods.amp.iteration import Start
+from eigenspike.methods.amp.starts import likelier_sign, require_known_sign
 from eigenspike.methods.amp.tuning import evolve
-from eigenspike.methods.results import Prediction
 from eigenspike.model import Model
-from eigenspike.theory.outliers import extreme_pairs, outlier
-from eigenspike.theory.state_evolution import Ensemble
-
-
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class AmpPrediction(Prediction):
-    """State evolution. `mu`, `Sigma`, `Delta` and `B` are the noise paper's (13)–(18), a row for each product."""
-
-    history: dict[str, Array]
-    """The "mse" and the "overlaps" after each iteration."""
-    converged: bool
-    diverged: bool
-    mu: Array
-    Sigma: Array
-    Delta: Array
-    B: Array
+from eigenspike.theory.outliers import extreme_pairs, outlier, outliers
+from eigenspike.theory.points import Points
+from eigenspike.theory.state_evolution import FAINTEST_OVERLAP, Ensemble
+from eigenspike.theory.ties import gram_variances
 
 
 def predict(
@@ -42,56 +27,54 @@ def predict(
     tuning: str = "data",
     denoiser: Any = None,
 ) -> AmpPrediction:
-    """State evolution, at rank one. `start` is "spectral", or its cosine with the truth."""
+    """State evolution. `start` is "spectral", or each component's cosine with its true partner."""
     choices = Choices(assumed, iterations, tuning, denoiser)
-    if truth.rank > 1 or assumed.rank > 1:
-        raise ValueError(
-            f"State evolution covers rank one, and these models have ranks {truth.rank} and {assumed.rank}. "
-            "Measure AMP with simulate instead."
-        )
-    if iterations and iterations > MOST_ITERATIONS:
-        raise ValueError(f"State evolution covers {MOST_ITERATIONS} iterations. Ask for fewer, or use simulate.")
-    ensemble = Ensemble(truth.noise, truth.prior, float(truth.strengths[0]), iterations or MOST_ITERATIONS)
-    if isinstance(start, str) and start == "spectral":
-        cosine, first = None, _limiting_spectral_start(ensemble, truth, choices)
+    cosine = start_cosine(start, iterations)
+    split = partial(_splitting, truth) if cosine is None else None
+    return assemble(truth, choices, partial(_run, truth, choices, cosine), split)
+
+
+def _splitting(truth: Model, tie: list[int]) -> Array | None:
+    """The noise adds a GOE of variance 1/C − 1 to the fluctuation of the components' inner products."""
+    overlap = outliers(truth)[tie[0]].overlap
+    if overlap < FAINTEST_OVERLAP:
+        return None
+    return gram_variances([truth.priors[place] for place in tie]) + (1 / overlap - 1) * (1 + np.eye(len(tie)))
+
+
+def _run(truth: Model, choices: Choices, cosine: float | None, group: Group) -> Run:
+    points = Points([truth.priors[place] for place in group.components], group.size_log2, group.seed)
+    ensemble = Ensemble(truth.noise, points, truth.strengths[group.components], len(group.rows))
+    axes = dict(zip(group.rows, group.loadings[0] @ points.signal, strict=True))
+    if cosine is None:
+        order, start = _spectral_start(ensemble, axes, truth, choices)
     else:
-        cosine = require_cosine(start)
-        first = Start(ensemble.informed_start(cosine)[None])
-    iteration = choices.iteration(first, [0], cosine, ensemble.masses)
-    moments = evolve(iteration, ensemble, iterations)
-    if not len(moments):
-        raise ValueError("The first iterate is not finite, so there is nothing to predict. Check the denoiser.")
-    if iterations and not iteration.diverged:
-        moments = np.pad(moments, ((0, iterations - len(moments)), (0, 0)))  # an estimate that has vanished stays 0
-    aligned, size = moments.T
-    alpha, beta = truth.powers[0], assumed.powers[0]
-    mse = np.maximum(alpha**2 + (beta * size) ** 2 - 2 * alpha * beta * aligned**2, 0)
-    overlaps = (aligned**2 / np.where(size, size, 1))[:, None]
+        order = [row for row in strongest_first(choices.assumed.strengths) if row in axes]
+        start = Start(np.array([points.informed(axes[row], cosine * axes[row].any()) for row in order]))
+    iteration = choices.iteration(start, order, cosine, points.masses)
+    steps = [[moments] for moments in evolve(iteration, ensemble, choices.iterations)]
     done = slice(ensemble.steps)
-    return AmpPrediction(
-        method="amp",
-        mse=float(mse[-1]),
-        overlaps=overlaps[-1],
-        history={"mse": mse, "overlaps": overlaps},
-        converged=iteration.converged,
-        diverged=iteration.diverged,
-        mu=ensemble.mu[done],
-        Sigma=ensemble.Sigma[done, done].copy(),
-        Delta=ensemble.Delta[done, done].copy(),
-        B=ensemble.B[done, done].copy(),
-    )
+    matrices = {name: getattr(ensemble, name)[done, done].copy() for name in ("Sigma", "Delta", "B")}
+    return Run(order, steps, iteration.converged, iteration.diverged, matrices | {"mu": ensemble.mu[done].sum(axis=1)})
 
 
-def _limiting_spectral_start(ensemble: Ensemble, truth: Model, choices: Choices) -> Start:
-    assumed, (_, pair) = choices.assumed, extreme_pairs(truth, choices.assumed)[0]
-    (strength,) = choices.outlier_strengths(np.array([pair.eigenvalue])).tolist()
-    if not strength:
-        return Start(np.zeros((1, len(ensemble.masses))), np.zeros(1))
-    remedy = "Give the start's cosine with the truth instead, or use simulate."
-    if pair.overlap < 1e-6:
-        raise ValueError(f"The spectral start would be an eigenvector of the noise, which no theory follows. {remedy}")
-    if choices.denoiser is not None and assumed.prior.is_symmetric and not truth.prior.is_symmetric:
-        raise ValueError(f"The result would depend on the eigenvector's sign, which is left to chance. {remedy}")
-    believed = outlier(assumed.noise, strength).overlap
-    sign = likelier_sign(ensemble.spectral_start(pair, 1.0), believed, assumed.prior, ensemble.masses)
-    return Start(ensemble.spectral_start(pair, sign)[None], np.array([1 / strength]))
+def _spectral_start(
+    ensemble: Ensemble, axes: dict[int, Array], truth: Model, choices: Choices
+) -> tuple[list[int], Start]:
+    """The rows' order, and for each its eigenvector: of the signal, of the noise, or none if it is taken for noise."""
+    assumed, masses = choices.assumed, ensemble.points.masses
+    pairs = [pair for _, pair in extreme_pairs(truth, assumed)]
+    strengths = choices.outlier_strengths(np.array([pair.eigenvalue for pair in pairs]))
+    order = [row for row in strongest_first(strengths) if row in axes]
+    rows, past = np.zeros((len(order), len(masses))), np.zeros(len(order))
+    used = [(place, row) for place, row in enumerate(order) if strengths[row]]
+    for place, row in sorted(used, key=lambda entry: pairs[entry[1]].overlap):
+        pair, prior, past[place] = pairs[row], assumed.priors[row], 1 / strengths[row]
+        if pair.overlap < FAINTEST_OVERLAP:
+            rows[place] = ensemble.noise_eigenvector(pair.eigenvalue)
+            continue
+        require_known_sign(choices.denoiser, [prior], truth.priors)
+        believed = outlier(assumed.noise, strengths[row]).overlap
+        sign = likelier_sign(ensemble.eigenvector(place, pair, axes[row]), believed, prior, masses)
+        rows[place] = ensemble.eigenvector(place, pair, sign * axes[row])
+    return order, Start(rows, past)

@@ -1,5 +1,6 @@
 """Where AMP begins: at Y's extreme eigenvectors, or at vectors known to lean towards the truth."""
 
+from collections.abc import Sequence
 from math import sqrt
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from eigenspike.arrays import Array
 from eigenspike.laws import Law
 from eigenspike.priors import Prior
+from eigenspike.theory.coverage import NoTheoryError
 from eigenspike.theory.outliers import stands_out
 
 
@@ -49,6 +51,11 @@ def checked_start(start: Any, n: int, rank: int) -> Informed:
     return Informed(vectors.reshape(n, rank).astype(float), None if cosine is None else require_cosine(cosine))
 
 
+def unit_rows(rows: Array) -> Array:
+    """Each row scaled to mean square 1, unless it is zero."""
+    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-300) / sqrt(rows.shape[1])))
+
+
 def measured_strength(law: Law, eigenvalue: float, power: float) -> float:
     """The strength 1/H(γ) that puts an outlier at γ, or 0 if γ is not beyond the bulk on this power's side."""
     if not (eigenvalue > law.edges[1] if power >= 0 else eigenvalue < law.edges[0]):
@@ -65,3 +72,13 @@ def likelier_sign(entries: Array, overlap: float, prior: Prior, masses: Array | 
     field, precision = sqrt(overlap) / (1 - overlap) * entries, overlap / (1 - overlap)
     upright, flipped = (prior.mixture.posterior(sign * field, precision).log_evidence for sign in (1, -1))
     return 1.0 if np.sum((upright - flipped) * masses) >= 0 else -1.0
+
+
+def require_known_sign(denoiser: Any, assumed: Sequence[Prior], true: Sequence[Prior]) -> None:
+    """Refuse to predict a spectral start whose sign matters to a user's denoiser, and is not settled by a prior."""
+    lopsided = not all(prior.is_symmetric for prior in true)
+    if denoiser is not None and lopsided and all(prior.is_symmetric for prior in assumed):
+        raise NoTheoryError(
+            "The result would depend on the eigenvector's sign, which is left to chance. "
+            "Give the start's cosine with the truth instead, or use simulate."
+        )

@@ -12,6 +12,7 @@ from eigenspike.laws import Law, Semicircle
 from eigenspike.methods.amp.iteration import MOST_ITERATIONS, Iteration, Rule, Start, Tuning
 from eigenspike.priors import Prior
 from eigenspike.theory.outliers import outlier, stands_out
+from eigenspike.theory.points import Moments, Points
 from eigenspike.theory.state_evolution import Ensemble
 
 # Noise can cancel exactly. A channel is taken to be no clearer than this, which is past what any prior can tell.
@@ -29,7 +30,7 @@ def from_data(signs: Array) -> Tuning:
 
 
 def from_schedule(
-    law: Law, prior: Prior, strengths: Array, cosines: Sequence[float | None] | None, iterations: int | None
+    law: Law, priors: Sequence[Prior], strengths: Array, cosines: Sequence[float | None] | None, iterations: int | None
 ) -> Tuning:
     """μ and σ² as they would be if the assumed model were true.
 
@@ -42,13 +43,18 @@ def from_schedule(
             for row, strength in enumerate(strengths.tolist()):
                 cosine = None if cosines is None else cosines[row]
                 if cosines is not None and cosine is None:
-                    excess = max(mean_squares[row] - variances[row], 0)
-                    cosine = float(np.sqrt(excess / strength**2)) if excess < strength**2 else 1.0
-                tables.append(_schedule(law, prior, strength, cosine, min(iterations or 0, MOST_ITERATIONS) or None))
+                    cosine = implied_cosine(mean_squares[row] - variances[row], strength)
+                steps = min(iterations or 0, MOST_ITERATIONS) or None
+                tables.append(_schedule(law, priors[row], strength, cosine, steps))
         mu, variance = np.array([table[min(step, len(table) - 1)] for table in tables]).T
         return mu, variance
 
     return tune
+
+
+def implied_cosine(excess: float, strength: float) -> float:
+    """The start's cosine ε, from the mean square (τε)² by which the first product exceeds its noise."""
+    return float(np.sqrt(max(excess, 0) / strength**2)) if max(excess, 0) < strength**2 else 1.0
 
 
 @lru_cache(maxsize=256)
@@ -60,30 +66,35 @@ def _schedule(law: Law, prior: Prior, strength: float, cosine: float | None, ite
         mu, variance = strength * (pair.overlap**0.5 if spectral else cosine or 0.0), law.variance
         rows = [(mu, variance)]
         while len(rows) < steps:
-            overlap = max(1 - prior.mmse(mu * _gain(mu, variance)), 0.0)
+            overlap = channel_overlap(prior, mu, variance)
             mu, variance = strength * overlap, law.variance * overlap
             rows.append((mu, variance))
         return np.array(rows)
-    ensemble = Ensemble(law, prior, strength, steps)
+    ensemble = Ensemble(law, Points([prior]), np.array([strength]), 1)
+    signal, masses = ensemble.points.signal, ensemble.points.masses
     if spectral:
-        start = Start(ensemble.spectral_start(pair, 1.0)[None], np.array([pair.hilbert]))
+        start = Start(ensemble.eigenvector(0, pair, signal[0])[None], np.array([pair.hilbert]))
     else:
-        start = Start(np.zeros((1, len(ensemble.masses))) if cosine is None else ensemble.informed_start(cosine)[None])
-    iteration = Iteration(law, start, from_data(np.sign([strength])), posterior_mean(prior), ensemble.masses)
+        start = Start(np.zeros(signal.shape) if cosine is None else ensemble.points.informed(signal[0], cosine)[None])
+    iteration = Iteration(law, start, from_data(np.sign([strength])), [posterior_mean(prior)], masses)
     evolve(iteration, ensemble, iterations)
     return np.hstack([iteration.history["mu"], iteration.history["variance"]])
 
 
-def evolve(iteration: Iteration, ensemble: Ensemble, iterations: int | None) -> Array:
-    """Run an iteration on the points of state evolution, and return E[X·x̂] and E[x̂²] after each step."""
+def evolve(iteration: Iteration, ensemble: Ensemble, iterations: int | None) -> list[Moments]:
+    """Run an iteration on the points of state evolution, and return the iterate's moments after each step."""
 
     def multiply(estimate: Array) -> Array:
-        return ensemble.multiply(estimate[0], iteration.slopes[0], iteration.memory.corrections())[None]
+        return ensemble.multiply(estimate, iteration.slopes, iteration.mixing, iteration.memory.corrections())
 
     # The products are too small to share out, and on a busy machine BLAS threads would wait on each other.
     with threadpool_limits(1, "blas"):
-        rows = iteration.run(multiply, iterations)
-        return np.array([np.array([ensemble.signal, row]) @ (row * ensemble.masses) for (row,) in rows])
+        return [ensemble.points.moments(rows) for rows in iteration.run(multiply, iterations)]
+
+
+def channel_overlap(prior: Prior, mu: float, variance: float) -> float:
+    """The overlap of the posterior mean given μX + σN."""
+    return prior.overlap(mu * _gain(mu, variance))
 
 
 def posterior_mean(prior: Prior) -> Rule:

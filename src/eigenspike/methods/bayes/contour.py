@@ -31,6 +31,15 @@ def rank_one_weights(eigenvalues: Array, assumed: Model) -> Array:
         return np.full(n, assumed.powers[0] / n)
     extreme = float(eigenvalues.max() if strength > 0 else eigenvalues.min())
     depths = extreme - eigenvalues
+    offsets, coefficients = resolvent_expansion(assumed, n, extreme, *spectrum_transforms(depths))
+    weights = np.zeros(n)
+    for offset, coefficient in zip(offsets, coefficients, strict=True):
+        weights += (coefficient / (offset + depths)).real
+    return weights
+
+
+def spectrum_transforms(depths: Array) -> tuple[Callable[[float], tuple[float, float]], Callable[[Complex], Complex]]:
+    """The `traces` and `log_determinants` of a matrix whose eigenvalues lie at these depths below its extreme one."""
 
     def traces(offset: float) -> tuple[float, float]:
         inverses = 1 / (offset + depths)
@@ -39,11 +48,7 @@ def rank_one_weights(eigenvalues: Array, assumed: Model) -> Array:
     def log_determinants(offsets: Complex) -> Complex:
         return np.array([np.log((offset + depths) / (offsets[0].real + depths)).sum() for offset in offsets])
 
-    offsets, coefficients = resolvent_expansion(assumed, n, extreme, traces, log_determinants)
-    weights = np.zeros(n)
-    for offset, coefficient in zip(offsets, coefficients, strict=True):
-        weights += (coefficient / (offset + depths)).real
-    return weights
+    return traces, log_determinants
 
 
 def resolvent_expansion(
@@ -67,12 +72,31 @@ def resolvent_expansion(
     else:
         slope, curvature = strength / noise.variance, 0.0
     saddle, width = _saddle(n, side, slope, curvature, traces)
+
+    def log_weight(moves: Complex) -> Complex:
+        return np.asarray(n / 2 * moves * (slope + curvature * (saddle + moves / 2)))
+
+    offsets, shares = contour_average(saddle, width, side, log_weight, log_determinants)
+    return offsets, shares * noise.variance / (n * sqrt(assumed.snr))
+
+
+def contour_average(
+    saddle: float,
+    width: float,
+    side: float,
+    log_weight: Callable[[Complex], Complex],
+    log_determinants: Callable[[Complex], Complex],
+) -> tuple[Complex, Complex]:
+    """Offsets on a contour through the saddle, and shares whose real parts average over weight·det^(−1/2).
+
+    `log_weight` takes moves away from the saddle.
+    """
     moves = width * (1j * np.sinh(_STEPS) - side * (np.cosh(_STEPS) - 1) / 2)
     logarithms = log_determinants(saddle + moves)
-    exponents = n * moves * (slope + curvature * (saddle + moves / 2)) - (logarithms - logarithms[0])
-    terms = np.exp(exponents / 2) * (np.cosh(_STEPS) + 0.5j * side * np.sinh(_STEPS))
+    terms = np.exp(log_weight(moves) - (logarithms - logarithms[0]) / 2)
+    terms *= np.cosh(_STEPS) + 0.5j * side * np.sinh(_STEPS)
     terms[0] /= 2
-    return saddle + moves, terms / terms.sum().real * noise.variance / (n * sqrt(assumed.snr))
+    return saddle + moves, terms / terms.sum().real
 
 
 def _saddle(

@@ -63,7 +63,13 @@ def _turn(matrix: Array, first: int, second: int, scales: Array, contrast: float
         a, b = matrix[first, j], matrix[second, j]
         difference += scales[j] * (a * a - b * b)
         cross += scales[j] * 2 * a * b
-    difference, cross = contrast * difference, contrast * cross
+    cosine, sine = half_angle(contrast * difference, contrast * cross, rng)
+    rotate(matrix, first, second, cosine, sine)
+
+
+@kernel
+def half_angle(difference: float, cross: float, rng: Generator) -> tuple[float, float]:
+    """The cosine and sine of an angle φ with density ∝ exp((difference·cos 2φ + cross·sin 2φ)/2)."""
     concentration = sqrt(difference * difference + cross * cross)
     # The likeliest turn is the top eigenvector of a 2 × 2 form, in whichever of its two expressions does not cancel.
     x, y = (concentration + difference, cross) if difference > 0 else (cross, concentration - difference)
@@ -72,7 +78,11 @@ def _turn(matrix: Array, first: int, second: int, scales: Array, contrast: float
     along, across = _circular_bingham(concentration, rng)
     cosine, sine = x * along - y * across, y * along + x * across
     scale = 1 / sqrt(cosine * cosine + sine * sine)
-    cosine, sine = cosine * scale, sine * scale
+    return cosine * scale, sine * scale
+
+
+@kernel
+def rotate(matrix: Array, first: int, second: int, cosine: float, sine: float) -> None:
     for j in range(matrix.shape[1]):
         a, b = matrix[first, j], matrix[second, j]
         matrix[first, j], matrix[second, j] = cosine * a + sine * b, cosine * b - sine * a

@@ -1,8 +1,9 @@
 """The posterior mean above rank one: independent Gibbs chains, run until they agree."""
 
 import logging
+from collections.abc import Callable
 from math import sqrt
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -27,6 +28,15 @@ class PosteriorWeights(NamedTuple):
     history: dict[str, Array]
 
 
+class Chain(Protocol):
+    @property
+    def size(self) -> float:
+        """The norm of the current draw of X."""
+
+    def advance(self, trace: Array) -> Array:
+        """Make a sweep for each entry of `trace`, put its log-likelihood per row there, and sum the sweeps' weights."""
+
+
 class _Chain:
     """A frame of components in Y's eigenbasis, and their squared radii. It starts from the prior."""
 
@@ -36,21 +46,22 @@ class _Chain:
         self.strengths, self.powers = assumed.strengths / deviation, np.array(assumed.powers)
         self.gaussian, self.rng = isinstance(assumed.prior, Gaussian), rng
         self.frame, self.radii = np.ascontiguousarray(Spherical().sample(n, assumed.rank, rng)), np.ones(assumed.rank)
-        self.turns = _schedule(n, self.powers, rng)
+        self.turns = hub_schedule(n, self.powers, rng)
 
-    def run(self, sweeps: int) -> tuple[Array, Array]:
-        """The mean weights over some sweeps, and the log-likelihood per row after each."""
+    @property
+    def size(self) -> float:
+        return float(np.linalg.norm(self.powers * self.radii))
+
+    def advance(self, trace: Array) -> Array:
         from eigenspike.methods.bayes.gibbs import run_sweeps
 
-        weights, trace = np.zeros(len(self.spectrum)), np.empty(sweeps)
+        weights = np.zeros(len(self.spectrum))
         model = self.spectrum, self.strengths, self.powers, self.gaussian, self.turns
-        # Compiled code cannot be interrupted, so it is entered for a fraction of a second at a time.
-        for part in np.array_split(trace, 1 + sweeps * self.frame.size // 10**7):
-            run_sweeps(self.frame, self.radii, *model, self.rng, weights, part)
-        return weights / sweeps, trace
+        run_sweeps(self.frame, self.radii, *model, self.rng, weights, trace)
+        return weights
 
 
-def _schedule(n: int, powers: Array, rng: np.random.Generator) -> Indices:
+def hub_schedule(n: int, powers: Array, rng: np.random.Generator) -> Indices:
     """A sweep's rotations: a row, and the first and number of the hubs, one of which it is turned against.
 
     The hubs are the rows at an end of the spectrum, where components condense; random pairs of rows would take of the
@@ -71,30 +82,37 @@ def _schedule(n: int, powers: Array, rng: np.random.Generator) -> Indices:
 def sampled_weights(
     eigenvalues: Array, assumed: Model, rng: np.random.Generator, tolerance: float, sweeps: int
 ) -> PosteriorWeights:
-    """Double the chains' length until the means of their halves agree. That spread also gives the error."""
+    """The weights of a symmetric matrix's posterior mean, for eigenvalues in any order."""
     order = np.argsort(-eigenvalues)
-    chains = [_Chain(eigenvalues[order], assumed, rng) for _ in range(_CHAINS)]
+    falling = run_chains(lambda: _Chain(eigenvalues[order], assumed, rng), len(order), tolerance, sweeps)
+    return falling._replace(weights=falling.weights[np.argsort(order)])
+
+
+def run_chains(start: Callable[[], Chain], rows: int, tolerance: float, sweeps: int) -> PosteriorWeights:
+    """Double the chains' length until the means of their halves agree. That spread also gives the error."""
+    chains = [start() for _ in range(_CHAINS)]
 
     def advance(length: int) -> tuple[Array, Array]:
-        means, traces = zip(*(chain.run(length) for chain in chains), strict=True)
-        return np.array(means), np.array(traces)
+        # Compiled code cannot be interrupted, so it is entered for a fraction of a second at a time.
+        traces, parts = np.empty((_CHAINS, length)), 1 + length * rows // 2**21
+        pairs = zip(chains, traces, strict=True)
+        sums = [sum(map(chain.advance, np.array_split(trace, parts))) for chain, trace in pairs]
+        return np.array(sums) / length, traces
 
-    length = min(max(32, _LEAST_ROWS // len(order)), sweeps // 2)
+    length = min(max(32, _LEAST_ROWS // rows), sweeps // 2)
     advance(max(_BURN_IN, length // 2))
     earlier, trace = advance(length)
     while True:
         later, more = advance(length)
         halves, trace = np.concatenate([earlier, later]), np.concatenate([trace, more], axis=1)
         error = sqrt(halves.var(axis=0, ddof=1).sum() / len(halves))
-        size = float(np.mean([np.linalg.norm(chain.powers * chain.radii) for chain in chains]))
+        size = float(np.mean([chain.size for chain in chains]))
         converged = error <= tolerance * size and _halves_agree(trace)
         if converged or 4 * length > sweeps:
             break
         earlier, length = (earlier + later) / 2, 2 * length
         logging.getLogger("eigenspike").info("Sampling the posterior: %d sweeps so far", length)
-    weights = np.empty(len(order))
-    weights[order] = halves.mean(axis=0)
-    return PosteriorWeights(weights, error, converged, {"log_likelihood": trace.T})
+    return PosteriorWeights(halves.mean(axis=0), error, converged, {"log_likelihood": trace.T})
 
 
 def _halves_agree(trace: Array) -> bool:

@@ -25,14 +25,18 @@ def posterior_weights(
     Above rank one, sampling goes on until the Monte Carlo error is within `tolerance` of the size of a posterior draw,
     or each chain has made `sweeps` sweeps: by default 4,096, or more for a small matrix.
     """
-    require_number(tolerance, "The tolerance", lambda t: t > 0, "a small positive fraction, such as 0.005")
-    if sweeps is None:
-        sweeps = max(4096, 2**22 // len(eigenvalues))
-    if not isinstance(sweeps, Integral) or sweeps < 4:
-        raise ValueError(f"sweeps is {sweeps!r}. Pass a whole number, at least 4.")
+    sweeps = checked_sweeps(tolerance, sweeps, len(eigenvalues))
     if assumed.rank == 1:
         return PosteriorWeights(rank_one_weights(eigenvalues, assumed), 0.0, True, {})
     return sampled_weights(eigenvalues, assumed, rng, tolerance, sweeps)
+
+
+def checked_sweeps(tolerance: float, sweeps: int | None, rows: int) -> int:
+    """The most sweeps that a chain may make, if the sampler's options are valid."""
+    require_number(tolerance, "The tolerance", lambda t: t > 0, "a small positive fraction, such as 0.005")
+    if sweeps is not None and (not isinstance(sweeps, Integral) or sweeps < 4):
+        raise ValueError(f"sweeps is {sweeps!r}. Pass a whole number, at least 4.")
+    return sweeps or max(4096, 2**22 // rows)
 
 
 def components_first(eigenvalues: Array, assumed: Model) -> Indices:
