@@ -3,16 +3,20 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from pickle import UnpicklingError
 from typing import TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Loop = TypeVar("Loop", bound=Callable[..., object])
 Share = TypeVar("Share")
 Result = TypeVar("Result")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
+_CACHE_FAULTS = (OSError, EOFError, UnpicklingError)
 
 
 def kernel(loop: Loop) -> Loop:
@@ -25,12 +29,24 @@ def finite_kernel(loop: Loop) -> Loop:
     return _compile(loop, {"fast"})
 
 
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, which only saves time: a full disk, a quota or a spoilt file means compiling again."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        with suppress(*_CACHE_FAULTS):
+            return super().load_overload(signature, context)
+        return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(*_CACHE_FAULTS):
+            super().save_overload(signature, compiled)
+
+
 def _compile(loop: Loop, fastmath: set[str]) -> Loop:
-    options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
-    try:
-        return cast(Loop, numba.njit(cache=True, **options)(loop))
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return cast(Loop, numba.njit(**options)(loop))
+    compiled = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy")(loop)
+    with suppress(RuntimeError, OSError):  # Neither the install nor the user's cache folder is writable.
+        compiled._cache = _OptionalCache(loop)  # as cache=True does with Numba's own
+    return cast(Loop, compiled)
 
 
 def in_threads(work: Callable[[Share], Result], shares: Sequence[Share]) -> list[Result]:

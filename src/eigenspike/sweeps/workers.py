@@ -1,5 +1,8 @@
 """Spreading jobs over this machine's cores, or over any executor."""
 
+import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
 from typing import Any, TypeVar
@@ -34,10 +37,22 @@ def on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], seconds: float,
     if count <= 1:
         yield from map(work, jobs)
         return
-    with parallel_config(backend="loky", inner_max_num_threads=1):
+    with parallel_config(backend="loky", inner_max_num_threads=1, initializer=_end_with, initargs=(os.getpid(),)):
         pool = Parallel(cpu_count() if count == len(jobs) else count, return_as="generator_unordered", batch_size=1)
         results = pool(map(delayed(work), jobs))
     yield from results
+
+
+def _end_with(parent: int) -> None:
+    """End this worker when its parent has gone. A parent that a signal kills cannot tell its workers."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":  # On Windows the parent may be a launcher, and its number outlives it.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def on_executor(work: Callable[[Job], Result], jobs: Sequence[Job], executor: Any) -> Iterator[Result]:
