@@ -77,7 +77,7 @@ def test_a_matlab_file_that_would_crash_scipy_is_an_error(tmp_path, position):
         read(tmp_path / "m.mat")
 
 
-@pytest.mark.parametrize("entry", ["1,5", "1D5", "1\0"])
+@pytest.mark.parametrize("entry", ["1,5", "1D5", "1\0", "1.0-100"])
 def test_matrix_market_entries_that_scipy_misreads_are_named(tmp_path, entry):
     (tmp_path / "m.mtx").write_text(f"%%MatrixMarket matrix array real symmetric\n% a, b\n2 2\n1\n{entry}\n2\n")
     with pytest.raises(ValueError, match="line 5 holds"):

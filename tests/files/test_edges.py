@@ -133,3 +133,65 @@ def test_the_directed_blogs_give_the_published_adjacency(data):
     found = read(data / "polblogs/edges_directed.txt", symmetrize="max").values.toarray()
     np.fill_diagonal(found, 0)
     np.testing.assert_array_equal(found, read(data / "polblogs/adjacency.mtx").values.toarray())
+
+
+def chain(count):
+    return [(f"n{i}", f"n{i + 1}", i % 5 + 1) for i in range(count)]
+
+
+@pytest.mark.parametrize("count", [4, 300])
+@pytest.mark.parametrize(
+    ("header", "line", "used", "left_out"),
+    [
+        ("", "{0} {1} {{'weight': {2}, 'kind': 'work, mostly'}}", "weight", "kind"),
+        ("", "{0},{1},{{'since': 2020, 'weight': np.float64({2})}}", "weight", "since"),
+        ("", "{0}\t{1}\t{{'since': 2020}}", None, "since"),
+        ("source,target,timestamp\n", "{0},{1},17000000{3}", None, "timestamp"),
+        ("who,whom,year\n", "{0},{1},19{3}", None, "year"),
+        ("# source target time\n", "{0} {1} 17{3}", None, "time"),
+        ("time;to;count;from;Edge weight\n", "17{3};{1};9;{0};{2}", "Edge weight", "time, count"),
+        ("weight,who,whom\n", "{2},{0},{1}", "weight", None),
+        ('"from" "to" "weight"\n', '"{3}" "{0}" "{1}" {2}', "weight", None),  # R's write.table
+        ('"V1" "V2" "V3"\n', '"{3}" "{0}" "{1}" {2}', "V3", None),
+        ('"who" "whom"\n', '"{3}" "{0}" "{1}"', None, None),
+        (",who,whom,value\n", "{3},{0},{1},{2}", "value", None),
+        ("", "{0} {1} {2}", "column 3", None),
+        ("", "{0} {1} friend", None, "column 3"),
+    ],
+)
+def test_a_column_is_a_weight_only_if_headed_so_or_not_at_all(read_text, count, header, line, used, left_out):
+    edges = chain(count)
+    found = read_text(header + "\n".join(line.format(*edge, i + 1) for i, edge in enumerate(edges)))
+    assert links(found) == both_ways((a, b, weight if used else 1) for a, b, weight in edges)
+    said = f"The edges' weights are from {used}." if used else "Each edge has weight 1."
+    assert found.notes == (said, f"Left out: {left_out}.")[: 1 + bool(left_out)]
+
+
+def test_the_weight_can_be_chosen_and_must_be_where_two_columns_claim_it(read_text):
+    text = "from,to,count,score,km\na,b,2,3,4\nb,c,2,3,4\n"
+    with pytest.raises(ValueError, match=r"count, score.*--weight"):
+        read_text(text)
+    assert [links(read_text(text, weight=name))["a", "b"] for name in ("km", "4", "none")] == [4, 3, 1]
+    with pytest.raises(ValueError, match="one of: count, score, km, none"):
+        read_text(text, weight="miles")
+
+
+@pytest.mark.parametrize("place", [0, 5, 60, 300])
+@pytest.mark.parametrize(("separator", "remark"), [(" ", "# end"), (" ", '%a "b'), (",", "# a,b"), ("\t", "#end")])
+def test_a_comment_is_skipped_wherever_it_stands(read_text, place, separator, remark):
+    lines = [separator.join(edge[:2]) for edge in chain(300)]
+    lines.insert(place, remark)
+    assert links(read_text("\n".join(lines))) == both_ways((a, b, 1) for a, b, _ in chain(300))
+
+
+def test_a_hashtag_or_a_quoted_mark_is_a_node(read_text):
+    assert read_text("#a,#b\n#b,#c\n#c,#d\n#d,#a\n").labels == ("#a", "#b", "#c", "#d")
+    assert read_text('"# a" b\nb c\nc d\nd "# a"\n').labels == ("# a", "b", "c", "d")
+
+
+@pytest.mark.parametrize("stacked", [False, True])
+def test_parquet_may_list_edges(tmp_path, stacked):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame(EDGES, columns=["from", "to", "weight"])
+    (frame.set_index(["from", "to"]) if stacked else frame).to_parquet(tmp_path / "e.parquet")
+    assert links(read(tmp_path / "e.parquet")) == both_ways(EDGES)

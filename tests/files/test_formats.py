@@ -1,6 +1,7 @@
 """The binary formats, Matrix Market, and the files of GCTA and PLINK."""
 
 import gzip
+import struct
 import subprocess
 import sys
 import zipfile
@@ -149,3 +150,62 @@ def test_files_from_other_tools_read_right(data):
     for name in ("plink.grm.gz", "plink.rel"):
         np.testing.assert_allclose(values[name], values["plink.grm.bin"], atol=1e-5)
         assert found[name].labels == found["plink.grm.bin"].labels
+
+
+def market(tmp_path, banner, sizes, lines):
+    (tmp_path / "m.mtx").write_text("\n".join([f"%%MatrixMarket matrix {banner}", "% a remark", sizes, *lines]))
+    return dense(read(tmp_path / "m.mtx").values)
+
+
+@pytest.mark.parametrize("n", [4, 300])
+def test_a_symmetric_array_cut_short_is_not_filled_with_zeros(tmp_path, n):
+    with pytest.raises(ValueError, match="truncated"):
+        market(tmp_path, "array real symmetric", f"{n} {n}", ["0.5"] * (n * (n + 1) // 2 - 1))
+
+
+@pytest.mark.parametrize("n", [3, 200])
+def test_a_symmetric_file_that_lists_both_triangles_is_not_doubled(tmp_path, n):
+    values = np.add.outer(range(n), range(n)) + 0.5
+    lines = [f"{i + 1} {j + 1} {value}" for (i, j), value in np.ndenumerate(values)]
+    assert market(tmp_path, "coordinate real symmetric", f"{n} {n} {n * n}", lines).tolist() == values.tolist()
+    with pytest.raises(ValueError, match="both triangles, and they differ"):
+        market(tmp_path, "coordinate real symmetric", f"{n} {n} {n * n}", [lines[0], "1 2 9", *lines[2:]])
+
+
+def test_a_matrix_market_file_gives_the_numbers_that_it_holds(tmp_path):
+    assert market(tmp_path, "coordinate integer general", "2 2 2", ["1 1 2.7", "2 2 1e3"]).tolist() == [
+        [2.7, 0],
+        [0, 1e3],
+    ]
+    assert market(tmp_path, "array real symmetric", "2 2", ["1 -2", "3e-1"]).tolist() == [[1, -2], [-2, 0.3]]
+    with pytest.raises(ValueError, match="header is wrong"):
+        market(tmp_path, "coordinate pattern general", "2 2 1", ["1 1 2.7"])
+
+
+def test_a_matlab_string_beside_the_matrix_is_passed_over(tmp_path):
+    def element(kind, content):
+        return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    def variable(kind, *parts):
+        return element(14, element(6, struct.pack("<II", kind, 0)) + b"".join(parts))
+
+    # An opaque object has no dimensions: only its name, its type system, its class, and a reference to its contents.
+    reference = variable(13, element(5, struct.pack("<ii", 6, 1)), element(1, b""), element(6, bytes(24)))
+    string = variable(17, element(1, b"title"), element(1, b"MCOS"), element(1, b"string"), reference)
+    io.savemat(tmp_path / "m.mat", {"A": MATRIX})
+    (tmp_path / "m.mat").write_bytes((tmp_path / "m.mat").read_bytes() + string)
+    assert read(tmp_path / "m.mat").values.tolist() == MATRIX.tolist()
+
+
+@pytest.mark.parametrize("name", ["c.vcf.gz", "c.pgen", "c.h5", "m.xls", "c.fam", "k.king.id"])
+def test_a_format_that_is_not_read_is_refused_by_its_name_with_a_remedy(tmp_path, name):
+    (tmp_path / name).write_text("1 2\n2 5\n")
+    with pytest.raises(ValueError, match=r"Convert|Save it as|Give the"):
+        read(tmp_path / name)
+
+
+def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    (tmp_path / "m.parquet").write_bytes(b"PAR1")
+    with pytest.raises(ValueError, match=r"eigenspike\[parquet\]"):
+        read(tmp_path / "m.parquet")

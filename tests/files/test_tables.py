@@ -1,6 +1,8 @@
 """Tables in text and in workbooks, as other tools write them."""
 
 import gzip
+import re
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -10,6 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eigenspike.files import delimited, read
+from eigenspike.files.cells import number, numbers
+from eigenspike.files.options import Options
 
 MATRIX = np.array([[1, 0.25, -0.5, 0], [0.25, 2, 0.125, 3], [-0.5, 0.125, 1234.5, 7], [0, 3, 7, 4]])
 NAMES = ("Zoë", "b c", "NA", "d")
@@ -202,3 +206,68 @@ def test_several_sheets_of_numbers_need_a_key(tmp_path):
     with pytest.raises(ValueError, match=r"'times 1', 'times 2'.*--key"):
         read(tmp_path / "m.xlsx")
     assert read(tmp_path / "m.xlsx", key="times 2", diagonal=True).values.tolist() == (2 * MATRIX).tolist()
+
+
+def test_every_digit_counts_however_many_zeros_lead(read_text):
+    values = symmetric(50) * 10.0 ** -np.add.outer(range(50), range(50)).clip(max=25)
+    for decimal in ".,":
+        rows = (";".join(np.format_float_positional(x).replace(".", decimal) for x in row) for row in values)
+        np.testing.assert_array_equal(read_text("\n".join(rows)).values, values)
+
+
+@given(
+    cell=st.text("0123456789.,-+eE ", max_size=6) | st.sampled_from(["inf", "true", "FALSE", "NA", "1_0", "0x1"]),
+    decimal=st.sampled_from(".,"),
+)
+@settings(max_examples=150)
+def test_a_cell_means_the_same_to_pandas_as_to_the_rules_of_layout(tmp_path_factory, cell, decimal):
+    path = tmp_path_factory.getbasetemp() / "cells.csv"
+    path.write_text(f"a;{cell}\nb;{cell}\n")
+    frame, _ = next(delimited.Text(path, Options(decimal=decimal)).blocks(1, ()))
+    values, words = numbers(frame[1], decimal)
+    expected = number(cell, decimal)
+    assert len(words) == 2 * (expected is None)
+    np.testing.assert_allclose(values, np.nan if expected is None else expected, rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.assign(group=["x", "y"] * 30),
+        lambda frame: frame.assign(name=frame.index).reset_index(drop=True),
+        lambda frame: frame.reset_index(names="name").set_index(pd.Index(["x", "y"] * 30, name="group")),
+        lambda frame: frame.iloc[:, ::-1],
+    ],
+)
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_a_matrix_may_have_text_beside_it_and_its_labels_anywhere(tmp_path, change, ending):
+    if ending == "parquet":
+        pytest.importorskip("pyarrow")
+    values, names = symmetric(60), [f"g{i}" for i in range(60)]
+    getattr(change(pd.DataFrame(values, names, names)), f"to_{ending}")(tmp_path / f"m.{ending}")
+    found = read(tmp_path / f"m.{ending}")
+    assert (found.values.tolist(), found.labels) == (values.tolist(), tuple(names))
+
+
+def test_a_markdown_table_and_a_margin_are_read(read_text):
+    for text in ("|   | a | b |\n|:--|--:|--:|\n| a | 1 | 2 |\n| b | 2 | 5 |\n", ",,a,b\n,a,1,2\n,b,2,5\n"):
+        found = read_text(text)
+        assert (found.values.tolist(), found.labels) == ([[1, 2], [2, 5]], ("a", "b"))
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"), [("><f>B1</f><v>2</v>", 2), (' t="str"><f>B1</f><v></v>', np.nan), (None, None)]
+)
+def test_a_formula_gives_its_stored_value_or_is_refused(tmp_path, stored, expected):
+    book = openpyxl.Workbook()
+    for row in ([1, 2, 3], ["=B1", 5, 6], [3, 6, 9]):
+        book.active.append(row)
+    book.save(tmp_path / "m.xlsx")
+    if stored is None:
+        with pytest.raises(ValueError, match="cell A2 of 'Sheet' has not been calculated"):
+            read(tmp_path / "m.xlsx")
+        return
+    with zipfile.ZipFile(tmp_path / "m.xlsx") as old, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(r'(<c r="A2").*?(</c>)', rf"\1{stored}\2", old.read(name).decode()))
+    np.testing.assert_array_equal(read(tmp_path / "saved.xlsx").values[1], [expected, 5, 6])

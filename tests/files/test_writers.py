@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_records import made_record
 
-from eigenspike.files import read
-from eigenspike.files.writers import write_components, write_matrix
+from eigenspike.files import read, read_table
+from eigenspike.files.writers import write_components, write_loadings, write_matrix, write_scores, write_table
 
 MATRIX = np.eye(4) + np.add.outer(range(4), range(4)) / 70
 PEOPLE = (("f", "1"), ("f", "2"), ("g", "1"), ("g", "007"))
@@ -79,3 +79,50 @@ def test_an_unknown_ending_writes_nothing(tmp_path):
     with pytest.raises(ValueError, match="must end in"):
         write_matrix(MATRIX, None, tmp_path / "m.json")
     assert not list(tmp_path.iterdir())
+
+
+def test_with_no_components_there_is_no_covariate_file(tmp_path, caplog):
+    write_scores(MATRIX, PEOPLE, tmp_path / "c.eigenvec")
+    write_scores(MATRIX[:, :0], PEOPLE, tmp_path / "c.eigenvec")
+    assert (list(tmp_path.iterdir()), "nothing to adjust for" in caplog.text) == ([], True)
+
+
+def test_a_gzip_header_names_the_file_itself(tmp_path):
+    write_matrix(MATRIX, None, tmp_path / "m.csv.gz")
+    assert (tmp_path / "m.csv.gz").read_bytes()[10:].startswith(b"m.csv\0")
+
+
+@pytest.mark.parametrize("name", ["m.csv", "m.tsv.gz", "m.npy", "m.parquet", "m.grm.bin"])
+def test_blocks_of_rows_are_written_as_the_whole_or_not_at_all(tmp_path, name):
+    if name.endswith("parquet"):
+        pytest.importorskip("pyarrow")
+    with pytest.raises(ValueError, match="3 rows, and there should be 4"):
+        write_matrix(iter([MATRIX[:1], MATRIX[1:3]]), PEOPLE, tmp_path / name)
+    assert not list(tmp_path.iterdir())
+    write_matrix(iter([MATRIX[:1], MATRIX[1:]]), PEOPLE, tmp_path / name)
+    found = read(tmp_path / name)
+    values = found.values.to_dense() if name == "m.grm.bin" else found.values
+    np.testing.assert_allclose(values, MATRIX, rtol=1e-7 * (name == "m.grm.bin"))
+    assert found.labels == (None if name == "m.npy" else PEOPLE)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.npy", "t.parquet"])
+@pytest.mark.parametrize("rows", [None, tuple(f"s{i}" for i in range(12))])
+def test_a_rectangular_table_reads_back(tmp_path, name, rows):
+    if name.endswith("parquet"):
+        pytest.importorskip("pyarrow")
+    values = np.random.default_rng(0).normal(size=(12, 4))
+    write_table(iter(np.array_split(values, 3)), rows, ("=1+1", "+a;=b", "b", "c"), tmp_path / name)
+    table = read_table(tmp_path / name)
+    assert table.values.tolist() == values.tolist()
+    assert name == "t.npy" or (table.rows, table.columns) == (rows or tuple(range(12)), ("=1+1", "+a;=b", "b", "c"))
+
+
+def test_loadings_of_markers_carry_their_alleles(tmp_path):
+    write_loadings([[0.5], [-1.5]], ["rs1", "rs2"], tmp_path / "l.tsv", alleles=np.array([["A", "G"], ["T", "C"]]))
+    assert pd.read_csv(tmp_path / "l.tsv", sep="\t").to_dict("list") == {
+        "variable": ["rs1", "rs2"],
+        "allele": ["A", "T"],
+        "other_allele": ["G", "C"],
+        "component_1": [0.5, -1.5],
+    }

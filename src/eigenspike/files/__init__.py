@@ -64,8 +64,9 @@ def read(path: str | os.PathLike[str], **options: Any) -> "Labelled":
 
     Examples
     --------
-    >>> Path("friends.csv").write_text("from,to,weight\\nann,bob,2\\nbob,cy,1\\n") and read("friends.csv").labels
-    ('ann', 'bob', 'cy')
+    >>> import eigenspike as es
+    >>> fit = es.denoise(es.read("cohort.grm.bin"))  # doctest: +SKIP
+    >>> correlation = es.read("returns.csv", samples="rows")  # doctest: +SKIP
     """
     from eigenspike.files.shaping import correlation, oriented, square  # here, so that --help needs no NumPy
     from eigenspike.files.sources import reading

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -32,15 +32,18 @@ class Row(NamedTuple):
     comment: bool = False
 
 
-@dataclass(frozen=True)
-class Cells:
+class Cells(ABC):
     """A file's first rows as text, to tell its layout by, and a way to read the rest."""
 
     head: list[Row]
     decimal: Decimal
-    blocks: Callable[[int, Collection[int]], Iterator[Block]]  # from a line on, keeping these columns as text
-    sheet: bool = False  # a short row only ends in empty cells
-    named: bool = False  # the format says that the first row is the header
+    attributes: Sequence[str] = ()  # what NetworkX wrote after each edge, of which only the weight is left
+    sheet = False  # a short row only ends in empty cells
+    named = False  # the format says that the first row is the header
+
+    @abstractmethod
+    def blocks(self, start: int, texts: Collection[int]) -> Iterator[Block]:
+        """The rows from this line on, with these columns as text."""
 
 
 def number(cell: str, decimal: Decimal) -> float | None:
@@ -73,6 +76,17 @@ def is_whole(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return cell.strip() in MISSING
+
+
+def is_ordered(cells: Sequence[str]) -> bool:
+    """Whether these rise or fall throughout, as coordinates do. Of five measurements, one run in sixty does."""
+    values = np.array([number(cell.replace(",", "."), ".") for cell in cells], dtype=float)
+    return len(cells) >= 5 and bool((values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all())
+
+
+def fractions(values: Array) -> float:
+    """The share of the numbers that are not whole."""
+    return int(np.count_nonzero(np.floor(values) < values)) / (int(np.count_nonzero(~np.isnan(values))) or 1)
 
 
 def numbers(column: "pd.Series[Any]", decimal: Decimal) -> tuple[Array, "pd.Series[Any]"]:

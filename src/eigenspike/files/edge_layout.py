@@ -6,6 +6,7 @@ from typing import NamedTuple
 from eigenspike.files.cells import Row, is_missing, is_whole, is_word, number
 from eigenspike.files.labels import counts, listed
 from eigenspike.files.options import Options
+from eigenspike.files.table_layout import with_corner
 from eigenspike.files.triangles import is_rising
 from eigenspike.limits import MAX_ROWS
 
@@ -27,8 +28,7 @@ class Columns(NamedTuple):
 
     line: int
     names: list[str]  # a heading for each cell, which is empty if it has none
-    source: int
-    target: int
+    ends: tuple[int, int]  # the columns of the source and the target
     weight: int | None
     numbered: bool  # the nodes are numbers, not names
 
@@ -49,7 +49,7 @@ def find_columns(head: list[Row], options: Options, certain: bool = False) -> Co
     nodes = _column(body, ends[0]) + _column(body, ends[1])
     numbered = 2 * sum(map(is_whole, nodes)) > len(nodes) and not any(re.match(r"0\d", node) for node in nodes)
     weight = _weight(names, body, ends, options.weight)
-    return Columns(body[0].line, names, *ends, weight, numbered and options.layout != "named-edges")
+    return Columns(body[0].line, names, ends, weight, numbered and options.layout != "named-edges")
 
 
 _Found = tuple[list[str], list[Row], tuple[int, int]]  # the headings, the edges, and the columns of their ends
@@ -85,14 +85,17 @@ def _by_position(rows: list[Row], header: bool | None, certain: bool) -> _Found 
         raise ValueError("an edge list needs two nodes on each line.")
     if not certain and (width not in (2, 3, 4) or _is_small_matrix(rows, width)):
         return None
-    while len(names := _headings(rows[0].cells, rows[1:])) != width and is_word(rows[0].cells[0] or "x"):  # a title
-        rows = rows[1:]
+    for start, row in enumerate(rows):  # past any title
+        if len(names := _headings(row.cells, rows[start + 1 :])) == width or not is_word(row.cells[0] or "x"):
+            break
+    rows = rows[start:]
     headed = len(rows) > 1 and (_is_header(names, rows[1:]) if header is None else header)
     names, body = (names, rows[1:]) if headed else ([""] * width, rows)
-    indexed = len(names) > 2 and not names[0] and all(names[1:]) and all(map(is_whole, _column(body, 0)))
+    unnamed = not names[0] or names[0].lower() in ("id", "index")
+    indexed = len(names) > 2 and unnamed and all(names[1:]) and _is_numbering(_column(body, 0))
     weights = [i for i, name in enumerate(names) if re.fullmatch("|".join(_WEIGHTS[:2]), _key(name))]
     ends = sorted(range(indexed, len(names)), key=weights.__contains__)[:2]
-    narrow = len(names) <= 3 or (indexed and (weights or is_word(body[0].cells[-2] if len(body[0].cells) > 1 else "")))
+    narrow = len(names) <= 3 or (indexed and all(map(is_word, _column(body, ends[0]))))
     if len(ends) < 2 or not (certain or (narrow and _are_nodes(body, *ends))):
         return None
     return names, body, (ends[0], ends[1])
@@ -127,7 +130,7 @@ def _is_small_matrix(rows: list[Row], width: int) -> bool:
         return True
     numeric = [not any(map(is_word, row.cells)) for row in rows]
     if sum(numeric) != width or not all(numeric[-width:]) or width > 3:
-        return width > 3 and len(rows) <= width + 1
+        return False
     values = [tuple(number(cell, ".") or 0.0 for cell in row.cells) for row in rows[-width:]]
     if all(len(row.cells) == width and all(map(is_whole, row.cells[:2])) for row in rows[-width:]) and (
         values != list(zip(*values, strict=True)) or max(max(row[:2]) for row in values) > MAX_ROWS
@@ -140,13 +143,11 @@ def _is_small_matrix(rows: list[Row], width: int) -> bool:
 
 
 def _is_header(names: list[str], body: list[Row]) -> bool:
-    """Words above a column of numbers, or no headings for the nodes, as pandas writes a stacked table."""
+    """Words above a column of numbers, or as pandas writes them: no headings for the nodes, or 0 and 1 above names."""
     above_numbers = any(not any(map(is_word, _column(body, i))) for i in range(len(names)))
-    return (
-        (above_numbers and all(map(is_word, filter(None, names))))
-        or not any(names[:2])
-        or (not names[0] and counts(_column(body, 0)))
-    )
+    if above_numbers and all(map(is_word, filter(None, names))):
+        return True
+    return not names[0] or (counts(names) and all(map(is_word, _column(body, 0))))
 
 
 def _are_nodes(rows: list[Row], source: int, target: int) -> bool:
@@ -158,12 +159,12 @@ def _are_nodes(rows: list[Row], source: int, target: int) -> bool:
 
 def _headings(cells: list[str], body: list[Row]) -> list[str]:
     """R's write.table gives its row numbers no heading."""
-    numbered = all(len(row.cells) == len(cells) + 1 and row.cells[0].isdecimal() for row in body[:3])
-    return (
-        ["", *cells]
-        if body and numbered and len(set(_column(body, 0))) == len(body) and all(map(is_word, cells)) and len(cells) > 1
-        else cells
-    )
+    numbered = len(cells) > 1 and all(map(is_word, cells)) and _is_numbering(_column(body, 0))
+    return with_corner(cells, [row.cells for row in body]) if numbered else cells
+
+
+def _is_numbering(cells: list[str]) -> bool:
+    return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
 
 
 def _trimmed(row: Row) -> list[str]:

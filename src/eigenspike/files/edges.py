@@ -1,7 +1,6 @@
 """Edge lists: two nodes a row, by number or by name, and perhaps a weight."""
 
 import logging
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,9 @@ from eigenspike.labelled import Labels, Table
 from eigenspike.limits import require_rows
 
 
-def read_edges(cells: Cells, columns: Columns, options: Options, attributes: Sequence[str] = ()) -> Table:
-    """A sparse matrix. `attributes` names what NetworkX wrote after each edge, of which only the weight is left."""
-    blocks = cells.blocks(columns.line, () if columns.numbered else (columns.source, columns.target))
+def read_edges(cells: Cells, columns: Columns, options: Options) -> Table:
+    """A sparse matrix. The notes say which column gave the weights."""
+    blocks = cells.blocks(columns.line, () if columns.numbered else columns.ends)
     ends, weights = map(np.concatenate, zip(*(_edges(*block, columns, cells.decimal) for block in blocks), strict=True))
     nodes, labels = _by_number(ends) if columns.numbered else _by_name(ends)
     n = len(labels) if labels else int(nodes.max()) + 1
@@ -29,14 +28,12 @@ def read_edges(cells: Cells, columns: Columns, options: Options, attributes: Seq
         logging.getLogger("eigenspike").warning(message, columns.line)
     matrix = csr_array((weights, (nodes[:, 0].astype(np.int32), nodes[:, 1].astype(np.int32))), shape=(n, n))
 
-    names = {i: name or f"column {i + 1}" for i, name in enumerate(columns.names) if name or i > columns.source}
-    weight = None if columns.weight is None else names.get(columns.weight, "column 1")
-    left_out = [name for i, name in names.items() if i not in (columns.source, columns.target, columns.weight)]
-    if attributes:
-        weight, left_out = (
-            weight and "weight" * ("weight" in attributes),
-            [name for name in attributes if name != "weight"],
-        )
+    names = [name or (f"column {i + 1}" if i > columns.ends[0] else "") for i, name in enumerate(columns.names)]
+    weight = "" if columns.weight is None else names[columns.weight] or "column 1"
+    left_out = [name for i, name in enumerate(names) if name and i not in (*columns.ends, columns.weight)]
+    if cells.attributes:
+        weight = weight and ("weight" if "weight" in cells.attributes else "")
+        left_out = [name for name in cells.attributes if name != weight]
     notes = [f"The edges' weights are from {weight}." if weight else "Each edge has weight 1."]
     notes += [f"Left out: {listed(left_out)}."] if left_out else []
     matrix = matrix if options.symmetrize else _undirected(matrix, labels)
@@ -45,36 +42,33 @@ def read_edges(cells: Cells, columns: Columns, options: Options, attributes: Seq
 
 def _edges(frame: pd.DataFrame, lengths: Indices, columns: Columns, decimal: Decimal) -> tuple[Any, Array]:
     """The ends and weights in a block of rows. The first fault is named with its line."""
-    width, pair = len(columns.names), [columns.source, columns.target]
+    width, pair = len(columns.names), list(columns.ends)
     frame = frame.reindex(columns=range(max(width, frame.shape[1])))
-    filled = frame.notna().to_numpy() & (
-        frame.to_numpy() != "" if (frame.dtypes == "O").any() or not columns.numbered else True
-    )
-    if not (used := filled.any(axis=1)).all():
-        frame, lengths, filled = frame[used], lengths[used], filled[used]
-    ragged = ~filled[:, pair].all(axis=1) | filled[:, width:].any(axis=1) | (lengths <= (columns.weight or 0))
-    if ragged.any():
-        count = filled[ragged][0].sum()
-        raise ValueError(f"line {frame.index[ragged][0]} is ragged: it has {count} cells where an edge has {width}.")
-    if columns.numbered:
-        ends = np.column_stack([numbers(frame[j], decimal)[0] for j in pair])
-        if (odd := ~((ends >= 0) & (np.floor(ends) == ends) & (ends < np.inf)).all(axis=1)).any():
-            first, second = (str(frame[j][odd].iloc[0]).removesuffix(".0")[:60] for j in pair)
-            raise ValueError(
-                f"line {frame.index[odd][0]} joins {first!r} and {second!r}, where the other nodes are whole numbers. "
-                "Correct it, or pass --layout named-edges."
-            )
-    else:
-        ends = frame[pair].to_numpy(dtype=object)
+    filled = np.array([pd.notna(cells) & (cells != "") for cells in (frame[j].to_numpy() for j in frame)])
+    if not (used := np.any(filled, axis=0)).all():  # rows of bare separators
+        frame, lengths, filled = frame.take(np.flatnonzero(used)), lengths[used], filled[:, used]
+    ragged = ~filled[pair].all(axis=0) | filled[width:].any(axis=0) | (lengths <= (columns.weight or 0))
+    for i in np.flatnonzero(ragged)[:1]:
+        raise ValueError(
+            f"line {frame.index[i]} is ragged: it has {filled[:, i].sum()} cells where an edge has {width}."
+        )
+    ends = np.array([numbers(frame[j], decimal)[0] if columns.numbered else frame[j].to_numpy(object) for j in pair])
+    odd = columns.numbered and ~((ends >= 0) & (np.floor(ends) == ends) & (ends < np.inf)).all(axis=0)
+    for i in np.flatnonzero(odd)[:1]:
+        first, second = (str(frame[j].iloc[i]).removesuffix(".0")[:60] for j in pair)
+        raise ValueError(
+            f"line {frame.index[i]} joins {first!r} and {second!r}, where the other nodes are whole numbers. "
+            "Correct it, or pass --layout named-edges."
+        )
     if columns.weight is None:
-        return ends, np.ones(len(ends))
+        return ends.T, np.ones(len(frame))
     weights, words = numbers(frame[columns.weight], decimal)
     if len(words):
         raise not_a_number(words.index[0], columns.weight, words.iloc[0])
     if not np.isfinite(weights).all():
         line = frame.index[~np.isfinite(weights)][0]
         raise ValueError(f"the weight in line {line} is missing or infinite. Correct it, or remove the edge.")
-    return ends, weights
+    return ends.T, weights
 
 
 def _by_name(ends: Any) -> tuple[Any, Labels]:

@@ -34,12 +34,31 @@ def read_xlsx(path: Path, options: Options) -> Table:
         if any(cell.data_type == "f" for row in rows.values() for cell in row):
             with closing(load(file, data_only=True)) as book:
                 rows = _calculated(rows, book[title])
-    values = {line: kept for line, row in rows.items() if (kept := _values(row))}
-    head = [Row(line, list(map(str, row))) for line, row in islice(values.items(), HEAD)]
-    typed = [Row(row.line, [cell if isinstance(cell, str) else "" for cell in values[row.line]]) for row in head]
-    cells = Cells(head, options.decimal or decimal_mark(typed), partial(_blocks, values), sheet=True)
-    columns = find_columns(head, options)
+    cells = _Sheet({line: values for line, row in rows.items() if (values := _values(row))}, options)
+    columns = find_columns(cells.head, options)
     return edges.read_edges(cells, columns, options) if columns else tables.read_cells(cells, options)
+
+
+class _Sheet(Cells):
+    sheet = True
+
+    def __init__(self, rows: dict[int, list[Any]], options: Options) -> None:
+        self._rows, first = rows, list(islice(rows.items(), HEAD))
+        self.head = [Row(line, list(map(str, row))) for line, row in first]
+        typed = [Row(line, [cell if isinstance(cell, str) else "" for cell in row]) for line, row in first]
+        self.decimal = options.decimal or decimal_mark(typed)  # of numbers that are stored as text
+
+    def blocks(self, start: int, texts: Collection[int]) -> Iterator[Block]:
+        if rows := {line: row for line, row in self._rows.items() if line >= start}:
+            lengths = np.array(list(map(len, rows.values())))
+            require_memory(32.0 * len(rows) * lengths.max(), "its sheet", "Remove any stray cell far from the table.")
+            padded = [row + [""] * (lengths.max() - len(row)) for row in rows.values()]
+            frame = pd.DataFrame(padded, list(rows), dtype=object)
+            for j in set(texts) & set(frame.columns):  # a number as text has the file's decimal mark
+                frame[j] = [
+                    cell if isinstance(cell, str) else str(cell).replace(".", self.decimal) for cell in frame[j]
+                ]
+            yield frame.infer_objects(), lengths
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, Any]]:
@@ -70,15 +89,6 @@ def _values(row: Any) -> list[Any]:
     values = [value.date() if isinstance(value, datetime) and value.time() == time() else value for value in values]
     values = ["" if value is None else value if isinstance(value, int | float) else str(value) for value in values]
     return values[: max((i + 1 for i, value in enumerate(values) if value != ""), default=0)]
-
-
-def _blocks(values: dict[int, list[Any]], start: int, texts: Collection[int]) -> Iterator[Block]:
-    if rows := {line: row for line, row in values.items() if line >= start}:
-        lengths = np.array(list(map(len, rows.values())))
-        require_memory(32.0 * len(rows) * lengths.max(), "its sheet", "Remove any stray cell far from the table.")
-        padded = [row + [""] * (lengths.max() - len(row)) for row in rows.values()]
-        frame = pd.DataFrame(padded, list(rows), dtype=object)
-        yield frame.astype({j: str for j in texts if j in frame}).infer_objects(), lengths
 
 
 def _has_numbers(head: list[tuple[int, Any]]) -> bool:

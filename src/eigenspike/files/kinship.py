@@ -40,8 +40,10 @@ def read_binary(path: Path, options: Options) -> Table:
     counts = [row_start(n - (kind in _DIAGONALS))] + [n * n] * (kind != ".grm") + [row_start(n)] * (kind == ".mibs")
     for count in counts:
         for width in (4,) if kind == ".grm" else (4, 8):
-            if size == width * count:
-                return Table(_unpacked(np.memmap(path, dtype=f"<f{width}", mode="r"), n, _DIAGONALS.get(kind)), people)
+            # Asked for ibs too, PLINK 1.9 follows a triangle of 1-ibs with a hundredth as many stray numbers.
+            if size == width * count or (kind == ".mdist" and size == width * (count + count // 100)):
+                values = np.memmap(path, dtype=f"<f{width}", mode="r", shape=count)
+                return Table(_unpacked(values, n, _DIAGONALS.get(kind)), people)
     whose = f"the {n:,} people in {companion(path, '.id').name}" if people else f"{n:,} people"
     raise ValueError(
         f"it is truncated, or not the right file: it has {size:,} bytes, and {whose} take {4 * counts[0]:,} or more."
@@ -51,10 +53,10 @@ def read_binary(path: Path, options: Options) -> Table:
 def read_pairs(path: Path, options: Options) -> Table:
     """GCTA's text: a line for each pair in the lower triangle, with its two indices, its markers and its value."""
     from eigenspike.files.cells import numbers
-    from eigenspike.files.delimited import text_cells
+    from eigenspike.files.delimited import Text
 
     people, values, expected = _people(path, options), [], 0
-    for frame, _ in text_cells(path, replace(options, decimal=".")).blocks(1, ()):
+    for frame, _ in Text(path, replace(options, decimal=".")).blocks(1, ()):
         if frame.shape[1] != 4:
             raise ValueError(f"its lines have {frame.shape[1]} cells, where GCTA writes 4.")
         i, j, markers, value = (numbers(frame[column], ".")[0] for column in frame)
@@ -75,16 +77,16 @@ def read_rows(path: Path, options: Options) -> Table:
     """PLINK's text, in any of its shapes: triangle, square, or square with zeros above."""
     from eigenspike.files import tables, text
     from eigenspike.files.cells import is_word
-    from eigenspike.files.delimited import text_cells
+    from eigenspike.files.delimited import Text
 
-    kind, people, cells = _kind(path), _people(path, options), text_cells(path, options)
+    kind, people, cells = _kind(path), _people(path, options), Text(path, options)
     words = [cell for row in cells.head[:2] for cell in row.cells if not row.comment and is_word(cell)]
     if "SNP_A" in words:
         raise ValueError("it lists only some pairs of markers. For a matrix, give PLINK's --r or --r2 the word square.")
     if not people and (words or kind == ".dist"):  # other programs use these endings too
         return text.read_text(path, options)
     values = tables.read_cells(cells, replace(options, header=False, diagonal=True, samples=None)).values
-    triangle = len(cells.head[0].cells) == 1
+    triangle = np.isnan(values[0, 1:]).all() and len(values) == values.shape[1]
     if triangle and kind in _DIAGONALS and not (kind == ".mibs" and (values.diagonal() == 1).all()):
         values = with_diagonal(values, _DIAGONALS[kind])
     if people and values.shape != (len(people), len(people)):

@@ -9,7 +9,9 @@ from eigenspike.labelled import Labels
 
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_IDENTIFIER = re.compile(r"(?i:(.*[ _.])?id|#?[fis]id|index|sample|date|timestamp|unnamed: \d+)|.*[a-z]I[Dd]")
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[ _.])?id|#?[fis]id|index|name|label|sample|subject|date|timestamp|unnamed: \d+)|.*[a-z]I[Dd]"
+)
 
 
 class Individual(str):

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,22 +43,26 @@ def _convert(path: str, converted: str, key: str) -> None:
 
     if matfile_version(path)[0] == 2:
         raise ValueError("it is a MATLAB 7.3 file, which is HDF5. In MATLAB, save it again with '-v7'.")
-    for _, shape, _ in whosmat(path):
-        require_shape(shape)
-    matrices = dict(_matrices(loadmat(path, simplify_cells=True, spmatrix=False)))
-    matrix = matrices[choose(matrices, key or None, "variable")]
+    with suppress(TypeError):  # whosmat fails on an object, such as a string or a table, which loadmat passes over
+        for _, shape, _ in whosmat(path):
+            require_shape(shape)
+    arrays = dict(_arrays(loadmat(path, simplify_cells=True, spmatrix=False)))
+    matrices = [name for name, array in arrays.items() if array.ndim == 2 and min(array.shape) > 1]
+    if not arrays:
+        raise ValueError("it has no variable that holds a matrix. If one is a table, save table2array of it instead.")
+    matrix = arrays[choose(matrices or arrays, key or None, "variable")]
     if isinstance(matrix, np.ndarray):
         np.savez(converted, matrix)
     else:
         save_npz(converted, matrix, compressed=False)
 
 
-def _matrices(variables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each numeric matrix by name, with those inside structs, such as SuiteSparse's Problem.A."""
+def _arrays(variables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each numeric matrix or vector by name, with those inside structs, such as SuiteSparse's Problem.A."""
     for name, value in variables.items():
         if isinstance(value, dict):
-            yield from _matrices(value, f"{prefix}{name}.")
-        elif getattr(value, "ndim", 0) == 2 and value.dtype.kind in "biufc" and min(value.shape) > 1:
+            yield from _arrays(value, f"{prefix}{name}.")
+        elif getattr(value, "ndim", 0) in (1, 2) and value.dtype.kind in "biufc" and not name.startswith("__"):
             yield prefix + name, value
 
 

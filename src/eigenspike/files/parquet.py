@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,40 +19,44 @@ from eigenspike.limits import require_memory
 
 
 def read_parquet(path: Path, options: Options) -> Table:
-    """The names are line 1 and the rows follow, as if the file were saved as CSV."""
     with path.open("rb") as file:
         source = optional("pyarrow.parquet", "parquet").ParquetFile(file)
         count, width = source.metadata.num_rows, source.metadata.num_columns
         require_memory(32.0 * count * width, f"a table of {count:,} × {width:,}", SMALLER)
         frame = source.read(use_pandas_metadata=True).to_pandas()
-    names = list(map(as_text, frame.columns))
-    if not frame.index.equals(pd.RangeIndex(count)):
-        levels = [str(name or "") for name in frame.index.names]
-        if (
-            levels == ["FID", "IID"]
-            or len(levels) == 1
-            or find_columns([Row(1, levels + names), Row(2, ["a"] * width)], options)
-        ):
-            names, frame = levels + names, frame.reset_index(allow_duplicates=True)
-        else:
-            names, frame = (
-                ["", *names],
-                frame.set_axis(list(map(as_text, frame.index))).reset_index(allow_duplicates=True),
-            )
-    frame = frame.set_axis(range(len(names)), axis=1).set_axis(range(2, count + 2))
-    for j in frame.columns[[not isinstance(dtype, np.dtype) or dtype.kind not in "biuf" for dtype in frame.dtypes]]:
-        column = frame[j]
-        frame[j] = column.astype(float) if column.dtype.kind in "biuf" else column.astype(str).where(column.notna(), "")
-    rows = frame.iloc[:HEAD].to_numpy(dtype=object).tolist()
-    head = [Row(line, list(map(str, row))) for line, row in enumerate([names, *rows], start=1)]
-    cells, options = (
-        Cells(head, options.decimal or ".", partial(_blocks, frame), named=True),
-        replace(options, header=True),
-    )
-    columns = find_columns(head, options)
-    return edges.read_edges(cells, columns, options) if columns else tables.read_cells(cells, options)
+    options, cells = replace(options, header=True), _Frame(frame)
+    if columns := find_columns(cells.head, options):
+        return edges.read_edges(cells, columns, options)
+    if frame.index.nlevels > 1 and "IID" not in frame.index.names:  # the levels make one label
+        cells = _Frame(frame.set_axis(list(map(as_text, frame.index))))
+    return tables.read_cells(cells, options)
 
 
-def _blocks(frame: pd.DataFrame, start: int, texts: Collection[int]) -> Iterator[Block]:
-    if len(rows := frame.loc[start:]):
-        yield rows.astype({j: str for j in texts if j in rows}), np.full(len(rows), rows.shape[1])
+class _Frame(Cells):
+    """The names are line 1 and the rows follow, after any index, as if the file were saved as CSV."""
+
+    named = True
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        names, self.decimal = list(map(as_text, frame.columns)), "."
+        if not frame.index.equals(pd.RangeIndex(len(frame))):
+            names = [str(name or "") for name in frame.index.names] + names
+            frame = frame.reset_index(allow_duplicates=True)
+        frame = frame.set_axis(range(len(names)), axis=1).set_axis(range(2, len(frame) + 2))
+        for j in frame.columns[[not isinstance(dtype, np.dtype) or dtype.kind not in "biuf" for dtype in frame.dtypes]]:
+            column = frame[j]
+            frame[j] = column.astype(float) if column.dtype.kind in "biuf" else _as_text(column)
+        self._frame, rows = frame, frame.iloc[:HEAD].to_numpy(dtype=object).tolist()
+        self.head = [Row(line, list(map(str, row))) for line, row in enumerate([names, *rows], start=1)]
+
+    def blocks(self, start: int, texts: Collection[int]) -> Iterator[Block]:
+        if len(rows := self._frame.loc[start:].copy(deep=False)):
+            for j in texts:
+                rows[j] = _as_text(rows[j])
+            yield rows, np.full(len(rows), rows.shape[1])
+
+
+def _as_text(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A float32 is widened first, since its shortest text is another number in float64."""
+    exact = column.astype(float) if column.dtype.kind == "f" else column
+    return exact.astype(str).where(column.notna(), "")

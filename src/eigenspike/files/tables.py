@@ -1,178 +1,170 @@
-"""Which parts of a table are data: it may have a header, labels, columns of text and lines of notes."""
+"""A table's numbers, apart from its labels, its columns of text and its lines of notes."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.files import triangles
-from eigenspike.files.cells import Cells, is_whole, is_word, not_a_number, number
-from eigenspike.files.grid import Grid, gather, require_even
+from eigenspike.files.cells import Cells, Row, fractions, is_ordered, is_whole, is_word, not_a_number, numbers
 from eigenspike.files.labels import counts, from_cells, is_identifier, is_integer, listed, person, require_distinct
 from eigenspike.files.options import Options
+from eigenspike.files.sources import SMALLER
+from eigenspike.files.table_layout import Start, find_start
 from eigenspike.labelled import Labels, Table
+from eigenspike.limits import require_memory
 
 _INDEX_NAMES = {"", "day", "month", "time", "week", "year"}  # of a first column, beside those of any identifier
 _PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]  # as PLINK's --recode A starts
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
+class _Grid:
+    """Every row under the header: its line, its length, its numbers, and the text of its words and possible labels."""
+
+    def __init__(self, cells: Cells, start: Start) -> None:
+        named = {0} | {j for j, name in enumerate(start.top) if start.headed and is_identifier(name)}
+        parts, lines, lengths, texts, width = [], [], [], [], len(start.top)
+        for frame, counted in cells.blocks(start.line, {j + start.margin for j in named}):
+            frame = frame.iloc[:, start.margin :] if start.margin else frame
+            lines.append(frame.index.to_numpy())
+            lengths.append(counted - start.margin)
+            width = max(width, frame.shape[1])
+            require_memory((20.0 * width + 100) * sum(map(len, lines)), f"the table to line {lines[-1][-1]}", SMALLER)
+            plain = np.array([dtype.kind in "biuf" for dtype in frame.dtypes], dtype=bool)
+            parts.append(np.empty(frame.shape))
+            parts[-1][:, plain] = frame.loc[:, plain].to_numpy(dtype=float)
+            for j in np.flatnonzero(~plain).tolist():
+                parts[-1][:, j], words = numbers(frame.iloc[:, j], cells.decimal)
+                texts.append((j, words.index, frame.iloc[:, j] if j in named else words))
+        if not parts:
+            raise ValueError("it holds no numbers.")
+        self.lines, self.lengths = np.concatenate(lines), np.concatenate(lengths)
+        self.values: Array = np.full((len(self.lines), width), np.nan)
+        for part, its_lines in zip(parts, lines, strict=True):
+            self.values[np.searchsorted(self.lines, its_lines), : part.shape[1]] = part
+        self.words: Mask = np.zeros(self.values.shape, dtype=bool)
+        self.texts: dict[int, Any] = {
+            j: np.full(len(self.lines), "", dtype=object) for j in {0, *(t[0] for t in texts)}
+        }
+        for j, places, text in texts:
+            self.words[np.searchsorted(self.lines, places), j] = True
+            self.texts[j][np.searchsorted(self.lines, text.index)] = [str(cell).strip() for cell in text.tolist()]
+        self.numeric = ~np.isnan(self.values)
+        self.filled = self.numeric | self.words
+        self.filled[:, 0] = self.texts[0] != ""
+
+    def text(self, rows: Indices | slice) -> Mask:
+        """Which columns hold more words than numbers."""
+        return np.asarray(self.words[rows].sum(axis=0) > self.numeric[rows].sum(axis=0))
+
+
 def read_cells(cells: Cells, options: Options) -> Table:
     """The numbers as the file has them, with the labels of its rows and columns."""
-    grid = gather(cells)
-    side, numeric = grid.column(0), ~np.isnan(grid.values)
-    text = grid.words[1:].sum(axis=0) > numeric[1:].sum(axis=0)
-    header = grid.named or _has_header(grid, side[1:], text, options) if options.header is None else options.header
-    filled = numeric | grid.words
-    filled[:, 0], filled[0] = ([bool(cell.strip()) for cell in line] for line in (side, grid.top))
-    rows, columns, remarks = _extent(grid, filled, header, text, options)
-    text = grid.words[rows].sum(axis=0) > numeric[rows].sum(axis=0)
-    if not numeric[rows].any():
-        raise ValueError("it holds no numbers.")
+    start = find_start(cells, options)
+    grid = _Grid(cells, start)
+    top = start.top + [""] * (grid.values.shape[1] - len(start.top))
+    header = top if start.headed else None
+    rows, columns, remarks = _extent(grid, top, start.headed, options)
     rising = not options.samples and triangles.is_rising(grid.lengths[rows])
     if not rising and not cells.sheet:
-        require_even(grid, np.r_[0, rows] if header else rows, filled)
+        _require_even(grid, rows, start)
+    names = [top[j] for j in columns if is_whole(top[j].lstrip("-")) or is_word(top[j])]
+    spare = len(rows) - 1 == len(columns) == len(set(names)) > 1  # a row of names too many for a matrix
+    if spare and not (header or rising or options.samples) and options.header is None:
+        return read_cells(cells, replace(options, header=True))
 
-    names = {j: grid.top[j] if header and grid.top[j] else f"column {j + grid.margin + 1}" for j in columns}
-    others = [j for j in columns if text[j] or (header and _is_index(grid, j, rows, len(columns), options))]
-    if (
-        0 in columns
-        and 0 not in others
-        and _has_labels(grid, [side[i] for i in rows], header, len(columns) - len(others), rising, options)
-    ):
-        others.insert(0, 0)
+    others = _not_data(grid, rows, columns, header, rising, options)
     data = np.setdiff1d(columns, others)
-    if (stray := np.argwhere(grid.words[rows] & np.isin(np.arange(len(text)), data))).size:
-        i, j = rows[stray[0, 0]], stray[0, 1]
-        raise not_a_number(grid.lines[i], j + grid.margin, grid.column(j)[i])
-    values = grid.values[np.ix_(rows, data)]
+    for i, j in np.argwhere(grid.words[rows] & np.isin(np.arange(grid.words.shape[1]), data))[:1]:
+        raise not_a_number(grid.lines[rows[i]], j + start.margin, grid.texts[j][rows[i]])
     square = (rising or len(rows) == len(data)) and not options.samples
     variables = square or options.samples == "columns"
-    labels, used = _row_labels(grid, rows, others, header, variables)
+    labels, used = _labels({j: grid.texts[j][rows].tolist() for j in others if j in grid.texts}, header, variables)
+    headings = tuple(from_cells([header[j] for j in data], header[0] if square else "")) if header else None
     if labels and not square and str(labels[-1]).lower() in _SUMMARIES:
         raise ValueError(f"line {grid.lines[rows[-1]]} is a row of totals ({labels[-1]!r}), not data. Remove it.")
     if labels and variables:
         require_distinct(labels, "lines", grid.lines[rows].tolist())
-    headings = (
-        tuple(from_cells([grid.top[j] for j in data], grid.top[0] if 0 in used and square else "")) if header else None
-    )
     if headings and (square or options.samples == "rows"):
-        require_distinct(headings, "columns", (data + grid.margin + 1).tolist())
+        require_distinct(headings, "columns", (data + start.margin + 1).tolist())
 
-    left_out = [names[j] for j in others if j not in used]
-    notes = [f"Left out, as text or identifiers: {listed(left_out)}."] if left_out else []
-    if len(remarks):
-        notes.append(
-            f"Left out, as holding no numbers: {listed([f'line {grid.lines[i]} ({side[i]})' for i in remarks])}."
-        )
-        left_out += [side[i] for i in remarks if options.samples == "columns" and grid.words[i, 1:].any()]
-    table = Table(values, labels, headings, tuple(left_out), notes=tuple(notes))
-    above = [
-        row.cells[0] for row in cells.head if row.line == grid.lines[0] - 1 and len(row.cells) == 1 and not row.comment
-    ]
+    left_out = [(header and header[j]) or f"column {j + start.margin + 1}" for j in others if j not in used]
+    lines = [f"line {grid.lines[i]} ({grid.texts[0][i]})" for i in remarks]
+    reasons = {"text or identifiers": left_out, "holding no numbers": lines}
+    notes = tuple(f"Left out, as {reason}: {listed(names)}." for reason, names in reasons.items() if names)
+    left_out += [grid.texts[0][i] for i in remarks if options.samples == "columns" and grid.words[i, 1:].any()]
+    table = Table(grid.values[np.ix_(rows, data)], labels, headings, tuple(left_out), notes=notes)
+    above = [row.cells[0] for row in cells.head if row == Row(start.line - 1, row.cells[:1])]
     return triangles.completed(table, options.diagonal, above) if rising else table
 
 
-def _has_header(grid: Grid, side: list[str], text: Mask, options: Options) -> bool:
-    """Numbers are names only where the rest of the table says so."""
-    corner, side = grid.top[0], [cell.strip() for cell in side if cell.strip()]
-    names = [cell for cell, words in zip(grid.top[1:], text[1:], strict=True) if cell and not words]
-    if not names or not side or len(set(names)) < len(names) or 2 * len(names) < np.count_nonzero(~text[1:]) + 1:
-        return False
-    whole = all(is_whole(name.lstrip("-")) or is_word(name) for name in names)
-    if corner and not is_word(corner):
-        if not whole or not is_whole(corner) or corner in names:
-            return False
-        if not options.samples:  # one row too many for a matrix
-            return len(side) == len(names) + 1
-        return (
-            (len(names) > 1 and _fractions(grid.values[1:, 1:][:, ~text[1:]]) > 0.9)
-            or counts(grid.top)
-            or _is_serial(grid.top)
-        )
-    if set(names) == set(side):  # as in any symmetric matrix whose first entry is blank or spoilt
-        if whole or any(map(is_word, names)) or _is_ordered(names):
-            return True
-        if not corner and not np.isnan(grid.values.diagonal()[1:]).any():
-            raise ValueError(f"line {grid.lines[0]} could be names or a row of numbers. Pass --header or --no-header.")
-        return False
-    if (
-        options.samples
-        and text[0]
-        and (not corner or is_identifier(corner) or (len(names) > 10 and _is_ordered(names)))
-    ):
-        return True
-    return whole and (not corner or counts(names) or _fractions(grid.values[1:]) > 0)
-
-
-def _extent(grid: Grid, filled: Mask, header: bool, text: Mask, options: Options) -> tuple[Indices, Indices, Indices]:
+def _extent(grid: _Grid, top: list[str], header: bool, options: Options) -> tuple[Indices, Indices, Indices]:
     """The rows and columns of the table, and its rows of text, such as units or a footnote.
 
     Bare separators are no row or column, unless they are the missing ones of a matrix without labels.
     """
-    empty = np.asarray(np.isnan(grid.values).all(axis=1))
-    numeric = ~np.isnan(grid.values[header:]).all(axis=0) & ~text
-    remarks = empty & (2 * grid.words[:, numeric].sum(axis=1) > numeric.sum())
-    last = len(empty) - int(np.argmin(empty[::-1]))
-    needed = 0 if options.samples else np.count_nonzero(filled[:last].any(axis=0) & ~text) + header
-    remarks[max(last, needed) :] = filled[max(last, needed) :].any(axis=1)
-    remarks[: int(header)] = False
-    rows, columns = filled.any(axis=1) & ~remarks, filled[~remarks].any(axis=0)
-    if not options.samples and not text[0] and (not header or grid.top[0]) and columns.any():
-        size = int(np.flatnonzero(columns)[-1]) + 1 if header else min(filled.shape)
-        if np.array_equal(~rows[header : header + size], ~filled[header:, :size].any(axis=0)):
-            rows[header : header + size] = columns[:size] = True
-    rows[: int(header)] = False
+    text, numbered = grid.text(slice(None)), np.asarray(grid.numeric.any(axis=1))
+    if not numbered.any():
+        raise ValueError("it holds no numbers.")
+    numeric, headed = grid.numeric.any(axis=0) & ~text, np.array(top) != ""
+    remarks = ~numbered & (2 * grid.words[:, numeric].sum(axis=1) > numeric.sum())
+    end = int(np.flatnonzero(numbered)[-1]) + 1
+    if not options.samples:  # a matrix may end in rows that are missing
+        end = max(end, int(np.count_nonzero((grid.filled[:end].any(axis=0) | headed) & ~text)))
+    remarks[end:] = grid.filled[end:].any(axis=1)
+    rows, used = np.asarray(grid.filled.any(axis=1) & ~remarks), np.asarray(grid.filled[~remarks].any(axis=0))
+    columns = used | headed
+    size = int(np.flatnonzero(columns)[-1]) + 1 if header else min(grid.values.shape)
+    if not options.samples and not text[0] and (not header or top[0]) and np.array_equal(rows[:size], used[:size]):
+        rows[:size] = columns[:size] = True
     return np.flatnonzero(rows), np.flatnonzero(columns), np.flatnonzero(remarks & ~rows)
 
 
-def _is_index(grid: Grid, j: int, rows: Indices, width: int, options: Options) -> bool:
-    """Whether a column of numbers is headed as an identifier. A matrix needs every column that it has a row for."""
-    if j < len(_PEDIGREE) and grid.top[: len(_PEDIGREE)] == _PEDIGREE:
-        return True
-    return (
-        is_identifier(grid.top[j])
-        and (bool(options.samples) or width > len(rows))
-        and (not j or not _fractions(grid.values[rows, j]))
-    )
+def _require_even(grid: _Grid, rows: Indices, start: Start) -> None:
+    """The header and the rows must be equally long, but for empty cells at their ends."""
+    lines, lengths, filled = grid.lines[rows], grid.lengths[rows], grid.filled[rows]
+    if start.headed:
+        top = [j < len(start.top) and start.top[j] != "" for j in range(filled.shape[1])]
+        lines, lengths, filled = np.r_[start.line - 1, lines], np.r_[len(start.top), lengths], np.r_[[top], filled]
+    usual = int(np.sort(lengths)[len(lengths) // 2] if len(lengths) > 2 else lengths[0])
+    needed = usual - int(not filled[:, usual - 1].any())  # a separator may end most rows and not all
+    for i in np.flatnonzero(((lengths < needed) & filled.any(axis=1)) | filled[:, usual:].any(axis=1))[:1]:
+        raise ValueError(
+            f"line {lines[i]} is ragged: it has {lengths[i]} cells where the others have {usual}. "
+            "Complete the row, writing NA for what is missing, or remove it."
+        )
 
 
-def _has_labels(grid: Grid, side: list[str], header: bool, width: int, rising: bool, options: Options) -> bool:
-    """Whether a first column of numbers is labels."""
-    if width < 2 or (header and not grid.top[0]):
-        return width >= 2
-    if not options.samples:
-        whole = all(is_integer(cell.strip()) or is_word(cell) for cell in side)
-        return width == len(side) + 1 and (whole or (header and not rising))
-    return (header and grid.top[0].lower() in _INDEX_NAMES) or _is_serial([cell.strip() for cell in side])
+def _not_data(
+    grid: _Grid, rows: Indices, columns: Indices, header: list[str] | None, rising: bool, options: Options
+) -> list[int]:
+    """The columns of text, those headed as identifiers, and a first column of numbers that are labels."""
+    text = grid.text(rows)
+    others = {j for j in columns.tolist() if text[j]}
+    if header and (options.samples or len(columns) > len(rows)):
+        named = (j for j in columns.tolist() if is_identifier(header[j]))
+        others |= {j for j in named if not (j and fractions(grid.values[rows, j]))}
+        others |= set(range(len(_PEDIGREE) * (header[: len(_PEDIGREE)] == _PEDIGREE)))
+    width, side, corner = len(columns) - len(others), grid.texts[0][rows], header[0].lower() if header else None
+    whole = all(is_integer(cell) or word for cell, word in zip(side, grid.words[rows, 0], strict=True))
+    if options.samples:
+        labels = corner in _INDEX_NAMES or (whole and len(side) > 10 and is_ordered(side))
+    else:
+        labels = corner == "" or (width == len(rows) + 1 and (whole or (bool(header) and not rising)))
+    return sorted(others | {0} if labels and width > 1 and 0 in columns else others)
 
 
-def _row_labels(
-    grid: Grid, rows: Indices, others: list[int], header: bool, needed: bool
-) -> tuple[Labels | None, list[int]]:
-    """The labels, and their columns: PLINK's identifiers, or else the column that best tells the rows apart."""
-    cells = {j: [column[i].strip() for i in rows] for j in others if j in grid.texts for column in [grid.column(j)]}
-    headed = {grid.top[j].lstrip("#"): j for j in cells if header}
+def _labels(columns: dict[int, list[str]], header: list[str] | None, needed: bool) -> tuple[Labels | None, list[int]]:
+    """The rows' labels, and their columns: PLINK's identifiers, or else the column that best tells the rows apart."""
+    headed = {header[j].lstrip("#"): j for j in columns} if header else {}
     if "IID" in headed:
         parts = {name: headed[name] for name in ("FID", "IID", "SID") if name in headed}
-        return person({name: cells[j] for name, j in parts.items()}), list(parts.values())
-    distinct = {j: len(set(column) - {""}) for j, column in cells.items()}
-    best = max(cells, key=lambda j: (distinct[j] == len(rows), not counts(cells[j]), distinct[j]), default=None)
-    if best is None or not (2 * distinct[best] > len(rows) or (needed and best == 0)):
+        return person({name: columns[j] for name, j in parts.items()}), list(parts.values())
+    distinct = {j: len(set(cells) - {""}) / len(cells) for j, cells in columns.items()}
+    best = max(columns, key=lambda j: (distinct[j] == 1, not counts(columns[j]), distinct[j]), default=None)
+    if best is None or not (distinct[best] > 0.5 or (needed and best == 0)):
         return None, []
-    numbering = [0] if 0 in cells and counts(cells[0]) else []
-    return tuple(from_cells(cells[best], grid.top[best] if header else "")), [best, *numbering]
-
-
-def _fractions(values: Array) -> float:
-    """The share of the numbers that are not whole."""
-    return int(np.count_nonzero(np.floor(values) < values)) / (int(np.count_nonzero(~np.isnan(values))) or 1)
-
-
-def _is_ordered(cells: list[str]) -> bool:
-    """Whether these rise or fall throughout, as coordinates do. Of five measurements, one run in sixty does."""
-    values = np.array([number(cell.replace(",", "."), ".") for cell in cells], dtype=float)
-    return len(cells) >= 5 and bool((values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all())
-
-
-def _is_serial(cells: list[str]) -> bool:
-    """Whether these are many whole numbers in order, as years and a spreadsheet's dates are."""
-    return len(cells) > 10 and all(map(is_integer, cells)) and _is_ordered(cells)
+    numbering = [0] if 0 in columns and counts(columns[0]) else []
+    return tuple(from_cells(columns[best], header[best] if header else "")), [best, *numbering]
