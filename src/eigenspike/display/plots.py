@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from eigenspike.arrays import Array
-from eigenspike.denoising.records import Bulk, Denoised
+from eigenspike.denoising.records import Bulk, Components, Denoised
 
 NOISE, SIGNAL, INK = "#9db4c8", "#c8451b", "#333333"
 MOST_POINTS = 20_000
@@ -17,8 +17,13 @@ MOST_PRIORS = 12
 
 def spectrum(record: Denoised, ax: Axes | None = None) -> Figure:
     """The noise's eigenvalues, its edges, and the components kept."""
+    name = "eigenvalue of the scaled matrix" if np.isin(record.scaling, (0, 1), invert=True).any() else "eigenvalue"
+    return bulk_and_outliers(record.bulk, record.components, f"Rank {record.rank}, verdict: {record.verdict}", name, ax)
+
+
+def bulk_and_outliers(bulk: Bulk, found: Components, title: str, name: str, ax: Axes | None) -> Figure:
+    """A spectrum, whose values the axis calls by that name."""
     ax = ax or _new_figure().add_subplot()
-    bulk, found = record.bulk, record.components
     span = _span(bulk, found.eigenvalues)
     bins, heights = _histogram(bulk, span)
     top = _draw_noise(ax, bins, heights)
@@ -30,10 +35,9 @@ def spectrum(record: Denoised, ax: Axes | None = None) -> Figure:
         if chosen.any():
             ax.vlines(found.eigenvalues[chosen], 0, 0.3 * top, SIGNAL, linewidth=0.8)
             ax.plot(found.eigenvalues[chosen], [0.3 * top] * chosen.sum(), "o", color=SIGNAL, mfc=face, label=label)
-    name = "eigenvalue of the scaled matrix" if np.isin(record.scaling, (0, 1), invert=True).any() else "eigenvalue"
     squeezed = _squeeze_far_values(ax, span, np.concatenate([found.eigenvalues, bins]))
     ax.set(xlabel=name + " (logarithmic beyond the noise)" * squeezed, ylabel="density", yticks=[], ylim=(0, 1.2 * top))
-    ax.set_title(f"Rank {record.rank}, verdict: {record.verdict}", parse_math=False)
+    ax.set_title(title, parse_math=False)
     ax.legend(loc="upper right", frameon=False, ncols=4, fontsize="small")
     return _finished(ax)
 

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from eigenspike.arrays import Array
 from eigenspike.denoising.records import Denoised
 from eigenspike.display import plots, summary
-from eigenspike.display.text import Rows, html_table
+from eigenspike.display.text import Rows, html_table, label_text
+from eigenspike.labelled import Labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,37 +37,41 @@ def page(record: Denoised, embedding: Any, price: "pd.DataFrame") -> str:
     """The verdict, spectrum, components, learned priors, embedding and price table."""
     sections = {
         "Summary": summary.html(record),
-        "Spectrum": _image(plots.spectrum(record, plots.blank_figure().add_subplot()), "The noise and the components"),
+        "Spectrum": image(plots.spectrum(record, plots.blank_figure().add_subplot()), "The noise and the components"),
     }
     if record.rank:
-        sections["Components"] = "<p>The rows at the two ends of each.</p>" + html_table(_extremes(record))
+        ends = extremes(record.components.vectors, record.labels)
+        sections["Components"] = "<p>The rows at the two ends of each.</p>" + html_table(ends)
     if record.refinement and record.refinement.refined.any():
-        sections["Learned priors"] = _image(plots.priors(record, plots.blank_figure()), "Each component's prior")
-    sections["Embedding"] = _image(
+        sections["Learned priors"] = image(plots.priors(record, plots.blank_figure()), "Each component's prior")
+    sections["Embedding"] = image(
         plots.embedding(embedding, plots.blank_figure().add_subplot()), "A point for each row"
     )
-    sections["Price"] = "<p>What other choices would cost on this matrix.</p>" + html_table(_records(price))
-    title = escape(f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix")
+    sections["Price"] = "<p>What other choices would cost on this matrix.</p>" + frame_table(price)
+    return document(f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix", sections)
+
+
+def document(title: str, sections: dict[str, str]) -> str:
     body = "\n".join(f"<section><h2>{name}</h2>{content}</section>" for name, content in sections.items())
-    return f"{_HEAD}<title>{title}</title>\n<h1>eigenspike report</h1>\n{body}\n</html>\n"
+    return f"{_HEAD}<title>{escape(title)}</title>\n<h1>eigenspike report</h1>\n{body}\n</html>\n"
 
 
-def _image(figure: Figure, description: str) -> str:
+def image(figure: Figure, description: str) -> str:
     image = BytesIO()
     figure.savefig(image, format="png")
     return f'<img alt="{escape(description)}" src="data:image/png;base64,{b64encode(image.getvalue()).decode()}">'
 
 
-def _extremes(record: Denoised, count: int = 5) -> Rows:
-    rows = []
-    count = min(count, max(record.n // 2, 1))
-    for k, vector in enumerate(record.components.vectors.T[: summary.MOST_COMPONENTS], start=1):
+def extremes(vectors: Array, labels: Labels | None, count: int = 5) -> Rows:
+    rows, names = [], labels or range(len(vectors))
+    count = min(count, max(len(vectors) // 2, 1))
+    for k, vector in enumerate(vectors.T[: summary.MOST_COMPONENTS], start=1):
         order = np.argsort(vector)
         ends = {"highest": order[::-1][:count], "lowest": order[:count]}
-        rows.append({"component": k} | {end: [summary.row_name(record, i) for i in ends[end]] for end in ends})
+        rows.append({"component": k} | {end: [label_text(names[i]) for i in ends[end]] for end in ends})
     return rows
 
 
-def _records(frame: "pd.DataFrame") -> Rows:
+def frame_table(frame: "pd.DataFrame") -> str:
     named = frame if frame.index.dtype.kind == "i" and not frame.index.name else frame.reset_index()
-    return [{str(key): value for key, value in row.items()} for row in named.to_dict("records")]
+    return html_table([{str(key): value for key, value in row.items()} for row in named.to_dict("records")])
