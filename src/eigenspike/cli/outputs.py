@@ -1,14 +1,17 @@
 """The files that `eigenspike denoise` writes, checked before the work starts."""
 
 import logging
-import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from eigenspike.atomic import atomic_path
+from eigenspike.atomic import atomic_path, require_writable
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
     from eigenspike.fit import Fit
     from eigenspike.labelled import Labelled
 
@@ -38,28 +41,10 @@ class Outputs:
     report: Path | None = None
 
     def check(self, inputs: list[Path]) -> None:
-        """Refuse a name in no known format, a place that cannot be written, and anything that would be written over."""
         from eigenspike.files import writers
-        from eigenspike.files.kinship import companion
 
-        endings = {
-            "save": (".npz",),
-            "components": writers.COMPONENT_ENDINGS,
-            "cleaned": writers.MATRIX_ENDINGS,
-            "plot": (".png", ".svg", ".pdf"),
-            "report": (".html", ".htm"),
-        }
-        sources = [part for path in inputs for part in (path, companion(path, ".id")) if part.exists()]
-        taken: set[Path] = set()
-        for option, path in self._chosen().items():
-            writers.require_ending(path, endings[option])
-            for target in writers.written_with(path):
-                if target.exists() and any(map(target.samefile, sources)):
-                    raise ValueError(f"--{option} would write over the input, {target}. Choose another name.")
-                if target.resolve() in taken:
-                    raise ValueError(f"Two results would be written to {target}. Give each its own name.")
-                _require_writable(target)
-                taken.add(target.resolve())
+        endings = {"components": writers.COMPONENT_ENDINGS, "cleaned": writers.MATRIX_ENDINGS}
+        check_targets(self._chosen(), endings, inputs)
 
     def check_size(self, matrix: "Labelled") -> None:
         from eigenspike.linalg.operator import require_dense
@@ -82,7 +67,7 @@ class Outputs:
                     markers = companion(source, ".N.bin") if source else None
                     writers.write_matrix(fit.cleaned(), fit.record.labels, path, markers)
                 case "plot":
-                    _write_plot(fit, path)
+                    write_plot(fit.plot, path)
                 case "report":
                     fit.report(path)
 
@@ -90,16 +75,27 @@ class Outputs:
         return {option: path for option, path in asdict(self).items() if path}
 
 
-def _require_writable(path: Path) -> None:
-    folder = path.resolve().parent
-    if not folder.is_dir():
-        raise FileNotFoundError(f"Cannot write {path}: its folder does not exist. Create it, or choose another path.")
-    if path.is_dir() or not os.access(folder, os.W_OK):
-        raise PermissionError(f"Cannot write {path}: it is a folder, or its folder is read-only. Choose another path.")
+def check_targets(chosen: dict[str, Path], endings: dict[str, tuple[str, ...]], inputs: list[Path]) -> None:
+    """Refuse a name in no known format, a place that cannot be written, and anything that would be written over."""
+    from eigenspike.files import writers
+    from eigenspike.files.kinship import companion
+
+    endings = {"save": (".npz",), "plot": (".png", ".svg", ".pdf"), "report": (".html", ".htm")} | endings
+    sources = [part for path in inputs for part in (path, companion(path, ".id")) if part.exists()]
+    taken: set[Path] = set()
+    for option, path in chosen.items():
+        writers.require_ending(path, endings[option])
+        for target in writers.written_with(path):
+            if target.exists() and any(map(target.samefile, sources)):
+                raise ValueError(f"--{option} would write over the input, {target}. Choose another name.")
+            if target.resolve() in taken:
+                raise ValueError(f"Two results would be written to {target}. Give each its own name.")
+            require_writable(target)
+            taken.add(target.resolve())
 
 
-def _write_plot(fit: "Fit", path: Path) -> None:
+def write_plot(draw: "Callable[[Axes], Figure]", path: Path) -> None:
     from eigenspike.display import plots
 
     with atomic_path(path) as scratch:
-        plots.spectrum(fit.record, plots.blank_figure().add_subplot()).savefig(scratch, format=path.suffix[1:])
+        draw(plots.blank_figure().add_subplot()).savefig(scratch, format=path.suffix[1:])
