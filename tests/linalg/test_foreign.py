@@ -12,7 +12,9 @@ from spiked import error, frame, goe, signal
 
 import eigenspike as es
 from eigenspike.linalg import sparse, stored
-from eigenspike.linalg.foreign import Implicit
+from eigenspike.linalg.checks import precision
+from eigenspike.linalg.foreign import Distributed, Implicit, OnDevice
+from eigenspike.linalg.matrices import as_stored
 from eigenspike.linalg.operator import LowRank, Sum
 
 N = stored.LAPACK_ROWS + 100
@@ -118,3 +120,32 @@ def test_a_dask_array_on_a_cluster_that_loses_a_worker(matrix, same_fit, tmp_pat
         same_fit(es.denoise(array, refine=False))
         assert lost[0][1], "the worker held no block"
         assert lost[0][0] not in client.scheduler_info()["workers"]
+
+
+@pytest.mark.parametrize("declared", [True, False])
+@pytest.mark.parametrize("dtype", ["f8", "i4"])
+def test_a_dask_arrays_masked_entries_are_missing(dtype, declared):
+    da = pytest.importorskip("dask.array")
+    values = np.add.outer(range(6), range(6)).astype(dtype)
+    array = da.from_array(values, chunks=3)
+    array = da.ma.masked_equal(array, 7) if declared else array.map_blocks(np.ma.masked_equal, 7, meta=values[:0, :0])
+    expected = np.where(values == 7, np.nan, values)
+    np.testing.assert_array_equal(Distributed(array).rows(0, 6), expected)
+    np.testing.assert_array_equal(as_stored(array).to_dense(), expected)
+
+
+def test_a_small_matrix_in_half_precision_is_known_to_be_rounded():
+    da, torch = pytest.importorskip("dask.array"), pytest.importorskip("torch")
+    exact = signal(200, [40.0, 25.0], np.random.default_rng(0)).astype(np.float16)
+    for given in (da.from_array(exact, chunks=100), torch.tensor(exact), np.ma.masked_invalid(exact)):
+        assert precision(as_stored(given)).relative == 2.0**-10
+        assert es.denoise(given).rank == 2
+
+
+def test_autocast_does_not_round_a_tensors_products():
+    torch = pytest.importorskip("torch")
+    values, probe = goe(50, np.random.default_rng(0)).astype(np.float32), np.linspace(1, 2, 50)
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        wrapped = OnDevice(torch.tensor(values))
+        products = [(wrapped @ probe[:, None])[:, 0], wrapped.survey(probe).image]
+    np.testing.assert_allclose(products, [values @ probe] * 2, atol=1e-5)

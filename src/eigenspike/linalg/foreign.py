@@ -3,6 +3,7 @@
 Only vectors travel. Dask and PyTorch are never imported here unless the caller's matrix is one of theirs.
 """
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,7 @@ class Distributed(Stored):
     width, threaded = 8, True
 
     def __init__(self, array: Any) -> None:
+        array = unmasked(array)
         self.n, self.dtype = array.shape[0], array.dtype
         self._array = array.persist() if _has_cluster() else array
 
@@ -92,13 +94,13 @@ class OnDevice(Stored):
 
         self._tensor, self.n = tensor.detach(), len(tensor)
         self._real = torch.float64 if tensor.dtype == torch.float64 else torch.float32
-        self.dtype = np.dtype({torch.float64: "f8", torch.float16: "f2", torch.bfloat16: "f2"}.get(tensor.dtype, "f4"))
+        self.dtype = np.dtype({torch.float64: "f8", torch.float16: "f2"}.get(tensor.dtype, "f4"))
 
     def __matmul__(self, block: Array, /) -> Array:
         if self._tensor.dtype == self._real:  # BLAS is quicker with the vectors on the left.
-            return _fetch(self._send(block.T) @ self._tensor).T
+            return _product(self._send(block.T), self._tensor).T
         vectors = self._send(block)
-        return np.concatenate([_fetch(self._part(part) @ vectors) for part in self._slices()])
+        return np.concatenate([_product(self._part(part), vectors) for part in self._slices()])
 
     def rows(self, start: int, stop: int) -> Array:
         return _fetch(self._part(slice(start, stop)))
@@ -110,8 +112,8 @@ class OnDevice(Stored):
         vector, images, transposed, squares, largest = self._send(probe), [], np.zeros(self.n), [], 0.0
         for part in self._slices():
             block = self._part(part)
-            images.append(_fetch(block @ vector))
-            transposed += _fetch(vector[part] @ block)
+            images.append(_product(block, vector))
+            transposed += _product(vector[part], block)
             sizes = block.abs()
             unit = float(sizes.max()) or 1.0  # Squares of float32 entries may underflow or overflow.
             squares.append(_fetch((sizes / unit).square().sum(dim=1)) * unit**2)
@@ -127,6 +129,34 @@ class OnDevice(Stored):
 
     def _send(self, block: Array) -> Any:
         return self._tensor.new_tensor(np.ascontiguousarray(block), dtype=self._real)
+
+
+def holding_nan(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which masked entries can become NaN. A float keeps its own, which tells its precision."""
+    return dtype if dtype.kind == "f" else np.result_type(dtype, np.float32)
+
+
+def unmasked(array: Any) -> Any:
+    """A Dask array with NaN for its masked entries.
+
+    Dask may not know which blocks are masked, so floats are always filled, which costs nothing where there is no mask.
+    Integers must change their type, and are only filled if Dask or their first block says that they are masked.
+    """
+    import dask.array as da
+
+    corner = array[(slice(1),) * array.ndim]
+    if array.dtype.kind == "f" or np.ma.isMaskedArray(array._meta) or np.ma.isMaskedArray(corner.compute()):
+        return da.ma.filled(array.astype(holding_nan(array.dtype)), np.nan)
+    return array
+
+
+def _product(left: Any, right: Any) -> Array:
+    """In the tensors' own type, which the caller's `torch.autocast` would halve."""
+    import torch
+
+    device = left.device.type
+    with torch.autocast(device, enabled=False) if torch.amp.is_autocast_available(device) else nullcontext():
+        return _fetch(left @ right)
 
 
 def _fetch(tensor: Any) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from eigenspike.arrays import Array
 from eigenspike.limits import require_rows
 from eigenspike.linalg.checks import require_complete, survey_checked
-from eigenspike.linalg.foreign import Distributed, Implicit, OnDevice
+from eigenspike.linalg.foreign import Distributed, Implicit, OnDevice, holding_nan
 from eigenspike.linalg.operator import Operator
 from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Dense, Stored
 from eigenspike.linalg.survey import Survey
@@ -22,7 +22,7 @@ def as_stored(matrix: Any) -> Stored:
     values = stored.to_dense()
     if not stored.readable:
         return Dense(values)
-    return Dense(values.astype(stored.dtype) if stored.dtype == np.float32 else values)
+    return Dense(values.astype(stored.dtype) if stored.dtype.kind == "f" else values)  # with its precision
 
 
 def as_operator(matrix: Any) -> Operator:
@@ -47,7 +47,7 @@ def to_dense(matrix: Any) -> Array:
 
 
 def labels_of(matrix: Any) -> tuple[Hashable, ...] | None:
-    return tuple(matrix.index) if _library(matrix) == "pandas" else None
+    return tuple(matrix.index) if library_of(matrix) == "pandas" else None
 
 
 def _checked(matrix: Any, pack: bool = True) -> tuple[Stored, Survey]:
@@ -60,7 +60,7 @@ def _is_own_operator(matrix: Any) -> bool:
     return hasattr(matrix, "n") and not hasattr(matrix, "shape") and not isinstance(matrix, Stored)
 
 
-def _library(matrix: Any) -> str:
+def library_of(matrix: Any) -> str:
     """The library that a matrix comes from, told without importing any."""
     homes = {kind.__module__.partition(".")[0] for kind in type(matrix).__mro__}
     return next((home for home in ("pandas", "scipy", "dask", "torch") if home in homes), "numpy")
@@ -71,7 +71,7 @@ def _wrap(matrix: Any) -> Stored:
         return matrix
     if _is_own_operator(matrix):
         return Implicit(matrix, matrix.n)
-    library = _library(matrix)
+    library = library_of(matrix)
     if library in ("numpy", "pandas"):
         matrix = _frame_values(matrix) if library == "pandas" else _array_values(matrix)
     _require_square(tuple(matrix.shape))
@@ -96,7 +96,7 @@ def _array_values(matrix: Any) -> Any:
     if isinstance(matrix, str) or hasattr(matrix, "__fspath__"):
         raise ValueError(f"{matrix!r} is a path, not a matrix. Read it first: es.denoise(es.read(path)).")
     if isinstance(matrix, np.ma.MaskedArray):
-        return np.ma.filled(matrix.astype(np.result_type(matrix.dtype, np.float32)), np.nan)
+        return np.ma.filled(matrix.astype(holding_nan(matrix.dtype)), np.nan)
     try:
         values = matrix if isinstance(matrix, np.memmap) else np.asarray(matrix)
         return values.astype(np.float64) if values.dtype == object else values
