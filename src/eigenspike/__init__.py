@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from eigenspike.methods import estimate, predict
     from eigenspike.model import Model, TableModel
     from eigenspike.simulation import simulate
-    from eigenspike.sweeps import plot_sweep, sweep
+    from eigenspike.sweeps import plot_phases, plot_sweep, sweep
     from eigenspike.theory import NoTheoryError, spherical_integral, thresholds
 
 __version__ = "0.1.0"
@@ -23,6 +23,7 @@ __all__ = [
     "estimate",
     "laws",
     "load",
+    "plot_phases",
     "plot_sweep",
     "predict",
     "priors",
@@ -41,6 +42,7 @@ _HOMES = {
     "denoise": "fit",
     "estimate": "methods",
     "load": "fit",
+    "plot_phases": "sweeps",
     "plot_sweep": "sweeps",
     "predict": "methods",
     "read": "files",

@@ -10,7 +10,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from eigenspike.display.text import label_text
+from eigenspike.display.phase_plots import axis_label, plain_text
 
 _RANKS = ["effective_rank", "inference_rank", "overfitting_rank"]
 MOST_CURVES = 30
@@ -39,7 +39,7 @@ def draw(table: pd.DataFrame, x: str | None, y: str, color: str, ax: Axes | None
         _phase_diagram(ax, table, x, y, color)
     else:
         curves(ax, table, x, y, others)
-    ax.set(xlabel=_text(x), ylabel=_text(y))
+    ax.set(xlabel=axis_label(x), ylabel=axis_label(y))
     figure = ax.get_figure(root=True)
     assert figure is not None
     return figure
@@ -50,14 +50,13 @@ def curves(ax: Axes, table: pd.DataFrame, x: str, y: str, others: list[str]) -> 
     groups = list(table.groupby(others, sort=False, dropna=False)) if others else [((), table)]
     for index, (values, group) in enumerate(groups):
         rows = group.sort_values(x) if _is_numeric(group[x]) else group
-        places = rows[x] if _is_numeric(rows[x]) else rows[x].map(_text)
+        places = rows[x] if _is_numeric(rows[x]) else rows[x].map(plain_text)
         label = ", ".join(_setting(name, value) for name, value in zip(others, values, strict=True))
         # Methods often coincide. Lines that thin out in turn all stay in sight.
         width, color = 1.2 + min(0.9, 4 / len(groups)) * (len(groups) - 1 - index), f"C{index % 10}"
         predicted = rows[y].astype(float)
-        shown = predicted.notna()
-        marker = "_" if shown.sum() == 1 else ""
-        ax.plot(places[shown], predicted[shown], ("-", "--", ":")[index // 10] + marker, c=color, lw=width, label=label)
+        marker = "_" if predicted.count() == 1 else ""
+        ax.plot(places, predicted, ("-", "--", ":")[index // 10] + marker, c=color, lw=width, label=label)
         if (simulated := f"simulated_{y}") in rows:
             style: dict[str, Any] = {"fmt": "osD^v"[index % 5], "ms": 4, "mfc": "white", "capsize": 2, "zorder": 3}
             ax.errorbar(places, rows[simulated], rows[f"{simulated}_stderr"], color=color, **style)
@@ -79,10 +78,10 @@ def _phase_diagram(ax: Axes, table: pd.DataFrame, x: str, y: str, color: str) ->
     ax.set(**{f"{axis}scale": "log" for axis, name in (("x", x), ("y", y)) if _is_geometric(table[name])})
     if color != "ranks":
         mesh = _mesh(ax, table[x], table[y], table[color].astype(float))
-        ax.figure.colorbar(mesh, ax=ax, label=_text(color))
+        ax.figure.colorbar(mesh, ax=ax, label=plain_text(color))
         return
     if table[_RANKS].isna().all(axis=None):
-        raise ValueError('Only "bayes" and "spectral" have the three ranks. Pass a result to show, as in color="mse".')
+        raise ValueError('These predictions do not have the three ranks. Pass a result to show, as in color="mse".')
     phases = table.groupby(_RANKS)
     colors = colormaps["Set3" if phases.ngroups <= 12 else "turbo"].resampled(max(phases.ngroups, 12))
     palette = colors(np.arange(phases.ngroups))
@@ -120,10 +119,5 @@ def _is_geometric(column: "pd.Series[Any]") -> bool:
 def _setting(name: str, value: Any) -> str:
     """A number needs its name; a word, such as a method, speaks for itself unless it is one model's alone."""
     if isinstance(value, str) and "." not in name:
-        return _text(value)
-    return _text(f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value}")
-
-
-def _text(value: Any) -> str:
-    """Text that Matplotlib will not take for mathematics."""
-    return label_text(value).replace("$", r"\$")
+        return plain_text(value)
+    return plain_text(f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value}")

@@ -36,9 +36,14 @@ def sweep(
     """A row for each combination of the values in `over`: the prediction, and if there is an n, the simulation.
 
     A name in `over` is "method", "n", a method's option, or a model's parameter: "snr", "powers", "power", "rank",
-    "noise", "prior", or one of theirs, such as "noise.variance". That moves both models, unless it starts with "truth."
-    or "assumed.". The CSV file `out` gains each row as it finishes, and the same call resumes from it. `executor` is a
-    `concurrent.futures` executor or a Dask client; by default a long sweep uses every core.
+    "noise", "prior", a table's "ratio", "row_prior" and "column_prior", or one of theirs, such as "noise.variance".
+    That moves both models, unless it starts with "truth." or "assumed.". The CSV file `out` gains each row as it
+    finishes, and the same call resumes from it. `executor` is a `concurrent.futures` executor or a Dask client; by
+    default a long sweep uses every core.
+
+    >>> from eigenspike import Model
+    >>> sweep(Model([1]), over={"snr": [1, 2, 4]}, progress=False)["mse"].round(4).tolist()
+    [1.0, 0.75, 0.4375]
     """
     assumed = truth if assumed is None else assumed
     require_models(truth=truth, assumed=assumed)
@@ -67,8 +72,34 @@ def plot_sweep(
 
     If `y` is a result, such as "mse" (the default) or "overlap_1", draw its curves against the setting `x`, with the
     simulations as points with error bars. If `y` is a setting too, draw a phase diagram, coloured by the three ranks
-    or by the result that `color` names.
+    or by the result that `color` names. `plot_phases` draws one with smooth boundaries, from the models themselves.
     """
     from eigenspike.display import sweep_plots
 
     return sweep_plots.draw(table, x, y or "mse", color, ax)
+
+
+def plot_phases(
+    truth: AnyModel,
+    assumed: AnyModel | None = None,
+    over: Mapping[str, Iterable[float]] | None = None,
+    *,
+    method: str = "bayes",
+    ax: "Axes | None" = None,
+) -> "Figure":
+    """Draw a phase diagram with smooth boundaries, and return the figure.
+
+    `over` names two parameters as `sweep` does, x first, each with the two ends of its range. If nothing is assumed
+    wrongly, the phases are those of `thresholds`: where recovery is impossible, hard and easy. With an `assumed` model,
+    or a name that moves one model alone, they are the three ranks of `method`, "bayes" or "spectral", and the truth's
+    hard phase is hatched over them.
+
+    >>> from eigenspike import Model, priors
+    >>> sparse = Model([1], prior=priors.Sparse(0.05))
+    >>> figure = plot_phases(sparse, over={"prior.density": (0.002, 0.2), "snr": (0, 1.5)})
+    """
+    from eigenspike.display.phase_plots import draw_phases
+    from eigenspike.sweeps.phases import phase_map
+
+    require_models(truth=truth, assumed=truth if assumed is None else assumed)
+    return draw_phases(phase_map(truth, assumed, over, method), ax)

@@ -50,8 +50,7 @@ def list_cells(base: Cell, axes: dict[str, list[Any]]) -> list[Cell]:
     """Every combination of the axes' values applied to `base`, the last axis fastest."""
     names = list(axes)
     changes = {side: _changes_to(side, names) for side in _SIDES}
-    on_models = {names[axis] for side in _SIDES for axis, _ in changes[side]}
-    option_axes = [name for name in names if name not in {*on_models, "method", "n"}]
+    option_axes = [name for name in names if not moves_model(name) and name not in ("method", "n")]
     taken = _options_taken(axes.get("method", [base.method]), base.assumed, [*base.options, *option_axes])
     labels = [_labels(values) for values in axes.values()]
     models: dict[tuple[object, ...], AnyModel] = {}
@@ -59,9 +58,8 @@ def list_cells(base: Cell, axes: dict[str, list[Any]]) -> list[Cell]:
     def model(side: str, places: tuple[int, ...]) -> AnyModel:
         key = (side, *[places[axis] for axis, _ in changes[side]])
         if key not in models:
-            models[key] = getattr(base, side)
-            for axis, path in changes[side]:
-                models[key] = _changed(models[key], path, axes[names[axis]][places[axis]])
+            values = {name: axes[name][place] for name, place in zip(names, places, strict=True)}
+            models[key] = moved_model(getattr(base, side), side, values)
         return models[key]
 
     cells = []
@@ -73,6 +71,19 @@ def list_cells(base: Cell, axes: dict[str, list[Any]]) -> list[Cell]:
         truth, assumed = model("truth", places), model("assumed", places)
         cells.append(Cell(shown, truth, assumed, method, values.get("n", base.n), options))
     return cells
+
+
+def moves_model(name: str) -> bool:
+    """Whether an axis is a parameter of a model, and not the method, its option or the size."""
+    return name.partition(".")[0] in (*_SIDES, *_PARAMETERS)
+
+
+def moved_model(model: AnyModel, side: str, values: dict[str, Any]) -> AnyModel:
+    """The "truth" or the "assumed" model at one value of each axis."""
+    settings = list(values.values())
+    for axis, path in _changes_to(side, list(values)):
+        model = _changed(model, path, settings[axis])
+    return model
 
 
 def _changes_to(side: str, names: list[str]) -> list[tuple[int, list[str]]]:
