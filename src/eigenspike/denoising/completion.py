@@ -4,18 +4,21 @@ import numpy as np
 
 from eigenspike.arrays import Array
 from eigenspike.denoising.mask import EntryMask
+from eigenspike.denoising.records import Bulk, Components
 from eigenspike.linalg.operator import LowRank, Operator
 
 _MOST_STEPS = 20
 _GRADIENT_STEPS = 3
 
 
-def ridges(heights: Array, variance: float) -> Array:
-    """The noise's variance over each component's squared height above the bulk's centre.
+def shrunk_pilot(components: Components, bulk: Bulk) -> tuple[LowRank, Array]:
+    """The components at their heights above the bulk's centre, shrunk by a ridge; and that ridge.
 
-    It is the ridge that a Gaussian prior puts on the component's entries, and no row's fit can diverge under it.
+    It is the one that a Gaussian prior puts on a component's entries, and no row's fit can diverge under it.
     """
-    return np.asarray(variance / heights**2)
+    heights = components.eigenvalues - bulk.mean
+    ridge = bulk.variance / heights**2
+    return LowRank(components.vectors, heights / (1 + ridge)), ridge
 
 
 def completed(seen: Operator, mask: EntryMask, start: LowRank, ridge: Array, tolerance: float) -> LowRank:

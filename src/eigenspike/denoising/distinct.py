@@ -3,6 +3,7 @@
 import numpy as np
 
 from eigenspike.arrays import Array, Indices, Mask
+from eigenspike.linalg.checks import probe
 from eigenspike.linalg.survey import Survey
 
 # Sums of the same entries in another order agree to this share of the row's length.
@@ -20,7 +21,7 @@ def originals(survey: Survey, diagonal: Array, has_data: Mask | None, sparse: bo
     """
     n = len(diagonal)
     if has_data is None:
-        has_data = survey.row_squares > diagonal**2
+        has_data = survey.image != diagonal * probe(n)
     rows = np.flatnonzero(has_data & (survey.row_squares >= sparse * _CHANCE_TWINS * survey.largest**2))
     rows = rows[np.argsort(survey.image[rows], kind="stable")]
     lengths = np.sqrt(survey.row_squares[rows])

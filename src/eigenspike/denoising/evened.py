@@ -96,14 +96,14 @@ class Evened:
         values[row_start(np.arange(n)) + np.arange(n)] = self.diagonal
         return as_stored(Triangle(values))
 
-    def seen(self, product: Operator, hides_diagonal: bool, level: float) -> "_Seen":
+    def seen(self, product: Operator, hides_diagonal: bool, level: float) -> "Seen":
         """sᵢsⱼ·(W∘Y)ᵢⱼ less the noise's level, given a product with this matrix."""
         dropped = self.diagonal if hides_diagonal else np.full(self.mask.n, level)
-        return _Seen(product, self.mask, self.pilot.scaled(self.scaling.total), dropped)
+        return Seen(product, self.mask, self.pilot.scaled(self.scaling.total), dropped)
 
 
 @dataclass(frozen=True, eq=False)
-class _Seen:
+class Seen:
     whole: Operator
     mask: EntryMask
     filling: LowRank
@@ -114,6 +114,10 @@ class _Seen:
         return self.mask.n
 
     def __matmul__(self, block: Array, /) -> Array:
+        return self.whole @ block - self.unseen(block)
+
+    def unseen(self, block: Array) -> Array:
+        """The product with the rest of the whole matrix: what fills its hidden entries, and the noise's level."""
         vectors, weights = self.filling.vectors, self.filling.weights
         filled = self.mask.imprint(vectors * weights, vectors, block, diagonal=False)
-        return np.asarray(self.whole @ block - filled - self.diagonal[:, None] * block)
+        return np.asarray(filled + self.diagonal[:, None] * block)

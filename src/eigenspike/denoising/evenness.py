@@ -22,7 +22,7 @@ _MOST_COMPARED, _COLUMNS_COMPARED = 200, 1000
 
 
 def mirrored_rows(vectors: Array, signs: Array, loudness: Array) -> Mask:
-    """The rows that weigh heavily at both ends of the spectrum, beyond what being scaled up gives them.
+    """The rows that weigh heavily at both ends of the spectrum, and not because they were scaled up.
 
     Noise that is loud in one row, or shared by a few, makes a pair of components with opposite signs.
     """
@@ -104,7 +104,7 @@ class RowCorrelations:
         rows, places = np.unique(pairs, return_inverse=True)
         values, (first, second) = self._rows(rows), places.reshape(pairs.shape)
         sizes = np.abs(np.vecdot(values.T[first], values.T[second]))
-        sizes *= sizes > _ERRORS * self._chance
+        sizes *= sizes > _ERRORS / np.sqrt(len(values))
         return np.ones(self._columns.shape[1]) + np.bincount(pairs.ravel(), np.tile(sizes, 2), self._columns.shape[1])
 
     def are_widespread(self, but_for: Indices) -> bool:

@@ -42,6 +42,12 @@ class Glance:
         return self.matrix.readable and (self.matrix.n <= LAPACK_ROWS or not self.mostly_zero)
 
     @cached_property
+    def is_centred(self) -> bool:
+        """Whether the rows sum to far less than their diagonal, as those of a kinship do."""
+        sums = self.survey.quick @ np.ones(self.matrix.n)
+        return self.matrix.n > 1 and bool(np.abs(sums).mean() < self.matrix.diagonal().mean() / 4)
+
+    @cached_property
     def corner(self) -> tuple[Array, Mask]:
         """A few hundred rows against themselves, with NaN for what is unknown, and which rows those are."""
         runs, chosen = spread_runs(self.matrix.n, _CORNER_ROWS), np.zeros(self.matrix.n, bool)

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eigenspike.arrays import Array, Indices
+from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.denoising import evenness, wild
-from eigenspike.denoising.completion import completed, ridges
-from eigenspike.denoising.evened import Evened, Scaling
+from eigenspike.denoising.completion import completed, shrunk_pilot
+from eigenspike.denoising.evened import Evened, Scaling, Seen
 from eigenspike.denoising.glance import Glance
 from eigenspike.denoising.loop import NEGLIGIBLE
 from eigenspike.denoising.mask import EntryMask, joined, unshared
 from eigenspike.denoising.noise import NoiseModel
-from eigenspike.denoising.records import Components
+from eigenspike.denoising.records import Bulk, Components
 from eigenspike.denoising.residual import Panel, Residual
 from eigenspike.denoising.spectral import Spectral
 from eigenspike.denoising.verdict import Verdict
@@ -41,7 +41,8 @@ def first_guess(source: Glance, noise: NoiseModel) -> Evened:
     if source.is_dense:
         entries, scaling = Residual(matrix, mask, nothing), units * mask.evening
         pairs = wild.standing_out(entries, scaling, source.survey.largest * scaling.max() ** 2)
-        if pairs.size:
+        # Where most variables come in small groups, as the items of a questionnaire do, those groups are the signal.
+        if pairs.size and (2 * len(np.unique(pairs)) <= matrix.n or source.is_centred):
             mask = replace(mask, wild=pairs)
             units = noise.units(mask, nothing)
             sharing = evenness.RowCorrelations(entries.tamed(mask), scaling).group_sizes(pairs) ** -0.5
@@ -49,10 +50,7 @@ def first_guess(source: Glance, noise: NoiseModel) -> Evened:
 
 
 def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
-    """What to fit next, what was found, and the norm of the change over the bulk's deviation.
-
-    First the hidden entries are filled. Only then does the residual show the noise, and the rest is revised.
-    """
+    """What to fit next, what was found, and the norm of the change over the bulk's deviation."""
     deviation = float(np.sqrt(fit.bulk.variance))
     if fit.verdict in (Verdict.EXACT, Verdict.UNDERSAMPLED, Verdict.SMALL) or not deviation:
         return evened, Findings(evened.mask.wild), 0.0
@@ -64,9 +62,6 @@ def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
     if not evened.source.matrix.readable:
         return evened, findings, 0.0
     filled, leverages, imprint = _filled(evened, fit, found.select(~doubtful))
-    if imprint > deviation:
-        scaling = replace(evened.scaling, units=evened.noise.units(filled.mask, filled.pilot))
-        return replace(filled, scaling=scaling), findings, imprint / deviation
     mask, moved = _with_wild_entries(filled, findings.doubtful)
     change = max(imprint, moved) / deviation
     stubborn = evened.stubborn or (findings.doubtful and change <= NEGLIGIBLE)
@@ -81,36 +76,37 @@ def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
 
 
 def _filled(evened: Evened, fit: Spectral, found: Components) -> tuple[Evened, Array, float]:
-    """The next pilot, and whether to hide the diagonal; each row's leverage; and the norm of the change to the matrix.
-
-    The imprint of a loud component can pass for further ones. So beyond those that were in the last pilot, only
-    the components that stand clear of this fit's imprint go into the next.
-    """
-    scaling, mask, deviation = evened.scaling.total, evened.mask, float(np.sqrt(fit.bulk.variance))
-    heights = found.eigenvalues - fit.bulk.mean
-    ridge, earlier = ridges(heights, fit.bulk.variance), evened.pilot.scaled(scaling)
-    pilot = LowRank(found.vectors, heights / (1 + ridge))
+    """The next pilot and whether to hide the diagonal, each row's leverage, and the norm of the change."""
+    scaling, mask, tolerance = evened.scaling.total, evened.mask, NEGLIGIBLE * float(np.sqrt(fit.bulk.variance))
+    earlier, misfit = evened.pilot.scaled(scaling), 0.0
+    pilot, ridge = shrunk_pilot(found, fit.bulk)
     revised = replace(evened, pilot=pilot.scaled(1 / scaling))
-    imprint = mask.imprint_norm(pilot - earlier)
     if not mask.hides_diagonal and evened.source.has_corner:
         misfit = wild.diagonal_misfit(revised.residual, scaling)
-        if misfit > NEGLIGIBLE * deviation:
-            mask, imprint = replace(mask, hides_diagonal=True), max(imprint, misfit)
-    if imprint > NEGLIGIBLE * deviation:
-        sizes, known = np.abs(found.strengths), len(earlier.weights)
-        count = len(sizes[:known]) + np.count_nonzero(
-            sizes[known:] >= min(2 * imprint, sizes[known:].max(initial=0) / 2)
-        )
-        pilot, ridge = LowRank(pilot.vectors[:, :count], pilot.weights[:count]), ridge[:count]
-        if count:
-            seen = evened.seen(fit.operator, mask.hides_diagonal, fit.bulk.mean)
-            pilot = completed(seen, mask, pilot, ridge, NEGLIGIBLE * deviation / 10)
-        if count < len(sizes):
-            imprint = np.inf
-        elif mask is evened.mask:
-            imprint = mask.imprint_norm(pilot - earlier)
+        mask = replace(mask, hides_diagonal=True) if misfit > tolerance else mask
+    if mask.hides_diagonal or mask.wild.size:
+        seen = evened.seen(fit.operator, mask.hides_diagonal, fit.bulk.mean)
+        found = found.select(_seen_to_stand_out(found, seen, fit.bulk))
+        pilot, ridge = shrunk_pilot(found, fit.bulk)
+        waiting = False
+        if (imprint := max(mask.imprint_norm(pilot - earlier), misfit)) > tolerance and len(ridge):
+            clear = _clear_of_imprint(np.abs(found.strengths), len(earlier.weights), imprint)
+            pilot, ridge = shrunk_pilot(found.select(clear), fit.bulk)
+            pilot, waiting = completed(seen, mask, pilot, ridge, tolerance / 10), not clear.all()
+        misfit = np.inf if waiting else max(mask.imprint_norm(pilot - earlier), misfit)
         revised = replace(evened, mask=mask, pilot=pilot.scaled(1 / scaling))
-    return revised, np.minimum(pilot.vectors**2 @ (1 / (1 + ridge)), _ONE_ROW), imprint
+    return revised, np.minimum(pilot.vectors**2 @ (1 / (1 + ridge)), _ONE_ROW), misfit
+
+
+def _seen_to_stand_out(found: Components, seen: Seen, bulk: Bulk) -> Mask:
+    """The components that pass the edge on the entries that are seen. Any other would only feed on its own filling."""
+    unaided = bulk.mean + found.eigenvalues - np.vecdot(found.vectors.T, seen.unseen(found.vectors).T)
+    return np.where(found.strengths > 0, unaided > bulk.upper_edge, unaided < bulk.lower_edge)
+
+
+def _clear_of_imprint(sizes: Array, known: int, imprint: float) -> Mask:
+    """Which components to trust, after so many known ones. The imprint of a loud one can pass for further ones."""
+    return np.asarray((np.arange(len(sizes)) < known) | (sizes >= min(2 * imprint, sizes[known:].max(initial=0) / 2)))
 
 
 def _with_wild_entries(evened: Evened, suspected: bool) -> tuple[EntryMask, float]:

@@ -56,15 +56,7 @@ def standing_out(entries: Residual, scaling: Array, largest: float) -> Indices:
     if not entries.mask.hides_diagonal:
         diagonal = entries.diagonal() - np.median(entries.diagonal())
         wild &= sizes**2 > 4 * np.abs(diagonal[rows] * diagonal[columns]) * (scaling[rows] * scaling[columns]) ** 2
-    pairs = np.stack([rows[wild], columns[wild]])
-    # Where most variables come in small groups, as the items of a questionnaire do, those groups are the signal.
-    return no_pairs() if 2 * len(np.unique(pairs)) > n and not _is_centred(entries) else pairs
-
-
-def _is_centred(entries: Residual) -> bool:
-    """Whether the rows sum to far less than their diagonal, as a kinship's do."""
-    matrix = entries.matrix
-    return bool(np.abs(np.mean(matrix @ np.ones(matrix.n))) < np.mean(matrix.diagonal()) / 2)
+    return np.stack([rows[wild], columns[wild]])
 
 
 def beyond_the_noise(residual: Residual, scaling: Array, largest: float, least: float) -> Indices:

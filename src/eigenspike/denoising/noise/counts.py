@@ -82,7 +82,8 @@ class Counts(NoiseModel):
         return self.binary or not (mirrored or bulk.variance > OVERDISPERSED)
 
     def normalised(self, scaling: Array, units: Array) -> Array:
-        return scaling
+        """Counts have no less noise than Poisson's."""
+        return np.minimum(scaling, units)
 
     def null_space(self, spectrum: Spectrum, rounding: Rounding) -> tuple[float, Mask]:
         """The ties of a sparse graph are part of its noise."""

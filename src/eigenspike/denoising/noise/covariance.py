@@ -48,8 +48,7 @@ class Covariance(base.NoiseModel):
         if (diagonal < 0).any() or _is_projector(glance):
             return False
         if not glance.has_corner:
-            values = glance.outline()
-            return bool(values[0] >= -64 * glance.precision.relative * values[-1] - glance.survey.quick_error)
+            return _seems_definite(glance)
         hollow = not (diagonal > 0).any()
         if (hollow and glance.mostly_zero) or (
             not hollow and (diagonal == 0).any() and len(diagonal) >= rank.SMALLEST_BULK
@@ -66,10 +65,12 @@ class Covariance(base.NoiseModel):
         rounding = 64 * glance.precision.relative * values[-1] + step * len(values) ** 0.5
         if np.maximum(-values, 0).mean() > 1 / 4:
             return False
-        whole, definite = len(values) == len(diagonal), values[0] >= -rounding
+        # A kinship's constant is a null vector, which missing calls take a little below zero.
+        whole, definite = len(values) == len(diagonal), values[int(glance.is_centred)] >= -rounding
         if not hollow and (_is_constant(diagonal) or (definite and whole)):
             return True
-        return _wishart_shaped(values, rounding, benefit_of_doubt=definite and not hollow)
+        definite &= not hollow
+        return _wishart_shaped(values, rounding, benefit_of_doubt=definite) or (definite and _seems_definite(glance))
 
     @classmethod
     def of(cls, glance: Glance, settings: Settings) -> Self:
@@ -137,12 +138,15 @@ class Covariance(base.NoiseModel):
         """Below the bulk, only a clear direction of low variance counts.
 
         A null vector is a constraint, and so is the constant of a kinship, which gaps or a subset move off zero.
+        Errors in the entries push eigenvalues a little way out, and below zero.
         """
         vectors = components.vectors
         constant = np.maximum(
             (vectors.T @ (1 / scaling)) ** 2 / np.sum(scaling**-2.0), vectors.sum(axis=0) ** 2 / len(vectors)
         )
-        clear = (np.abs(components.eigenvalues) > _CONSTRAINT * bulk.mean) & (components.overlaps > 1 / 2)
+        values = components.eigenvalues
+        clear = (values > _CONSTRAINT * bulk.mean) | (values < bulk.mean - bulk.upper_edge)
+        clear &= values < bulk.lower_edge - np.sqrt(bulk.variance)
         return np.asarray((components.strengths >= 0) | (clear & (constant < 1 / 2)))
 
     def shrink(self, bulk: Bulk, eigenvalues: Array) -> tuple[Array, Array]:
@@ -200,6 +204,14 @@ def _complete_part(correlation: Array) -> Array:
     return np.asarray(correlation[np.ix_(kept, kept)])
 
 
+def _seems_definite(glance: Glance) -> bool:
+    """By a few Lanczos steps. A kinship's constant may lie a little below zero."""
+    values, slack = glance.outline(), glance.survey.quick_error
+    if glance.matrix.readable and glance.is_centred:
+        slack += np.nanmedian(glance.diagonal) / 4
+    return bool(values[0] >= -64 * glance.precision.relative * values[-1] - slack)
+
+
 def _is_constant(diagonal: Array) -> bool:
     known = diagonal[~np.isnan(diagonal)]
     return not len(known) or bool(np.ptp(known) <= 1e-6 * known.max())
@@ -211,7 +223,9 @@ def _is_projector(glance: Glance) -> bool:
     if not (squares and glance.survey.exact and np.isfinite(trace) and glance.survey.largest):
         return False
     count = trace**2 / squares
-    return bool(abs(count - round(count)) < 4 * max(glance.precision.relative, 1e3 * EPSILON) * count**0.5)
+    return bool(
+        count > 1.5 and abs(count - round(count)) < 4 * max(glance.precision.relative, 1e3 * EPSILON) * count**0.5
+    )
 
 
 def _wishart_shaped(values: Array, rounding: float, benefit_of_doubt: bool) -> bool:
@@ -220,7 +234,8 @@ def _wishart_shaped(values: Array, rounding: float, benefit_of_doubt: bool) -> b
     Marchenko and Pastur's skewness is the deviation over the mean. With few samples, most values are zero instead.
     """
     lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
-    bulk = values[np.abs(values - median) <= 3 * (upper - lower) + rounding]
+    reach = (upper - lower) + rounding  # A semicircle ends at 1.24 of these.
+    bulk = values[(values >= median - 1.5 * reach) & (values <= median + 3 * reach)]
     if bulk.mean() < bulk.std() / 2 + rounding:
         zeros = np.mean(np.abs(values) <= rounding) > 0.1
         return bool(zeros or len(values) - len(bulk) >= rank.window(len(values)))
