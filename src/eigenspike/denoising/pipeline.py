@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.denoising import checks, units
+from eigenspike.denoising.claims import cautious
 from eigenspike.denoising.distinct import originals
 from eigenspike.denoising.glance import Glance, mostly_zero, sample_entries
 from eigenspike.denoising.missing import Gappy
@@ -107,6 +108,8 @@ def _record(
         components, refinement = units.unscaled(components, refinement, scaling, places)
         if verdict in (Verdict.EXACT, Verdict.UNDERSAMPLED):
             components = units.diagonalised(components)
+    if verdict is not Verdict.CLEAR:
+        components, refinement = cautious(components, refinement, fitted.spectral.bulk, verdict)
     first = np.arange(len(components.weights))[: settings.rank]
     components, refinement = components.select(first), refinement.select(first)
     plain = replace(components, overlaps=refinement.spectral_overlaps)
