@@ -32,6 +32,13 @@ def mirrored_rows(vectors: Array, signs: Array, loudness: Array) -> Mask:
     return np.asarray(ends.min(axis=0) > np.clip(4 * ends.mean(axis=1).max(), _LEAST_LEVERAGE, _MOST_LEVERAGE))
 
 
+def absorbed_groups(vectors: Array, pairs: Indices) -> Mask:
+    """The rows of each family, given by its pairs in both orders, whose sum is much of what the components span."""
+    rows, columns = pairs
+    shared = np.bincount(rows, np.vecdot(vectors[rows], vectors[columns]), len(vectors))
+    return np.asarray((shared > 0) & (shared + np.sum(vectors**2, axis=1) > _MOST_LEVERAGE))
+
+
 def resting_on(vectors: Array, rows: Mask) -> Mask:
     """The components that owe much to those rows. A row's own noise puts half of its weight there, or a bit less."""
     return np.asarray(rows @ vectors**2 > 1 / 4)
@@ -68,6 +75,15 @@ def even_scaling(squares: Operator, units: Array, leverages: Array, regularised:
     relative = np.sqrt(balance(squares, sums, floor) * (1 - leverages)) / units
     usual = np.median(relative[relative > 0]) if relative.any() else 1.0
     return np.asarray(units * np.where(relative > 0, np.minimum(relative, _QUIETEST * usual), usual))
+
+
+def held_back(proposed: Array, current: Array, leverages: Array) -> Array:
+    """The proposed loudness, but with no row scaled up so far that the fit would rest on it.
+
+    A quiet row makes no outlier, but one that holds most of a component has no residual left to show its noise.
+    """
+    odds = np.maximum(leverages / (1 - leverages), 1e-12) / (_MOST_LEVERAGE / (1 - _MOST_LEVERAGE))
+    return np.minimum(proposed, np.maximum(current / np.sqrt(odds), np.minimum(current, np.median(proposed))))
 
 
 class RowCorrelations:

@@ -103,7 +103,7 @@ def _record(
     refinement: Refinement,
 ) -> Denoised:
     noise, scaling, places = fitted.evened.noise, fitted.evened.scaling.total, given.places
-    floor = fitted.spectral.strengths_error(noise, components) if refinement.refined.any() else 0.0
+    floor, sampling = _finite_size_errors(fitted, components, refinement)
     if len(scaling) < len(places) or (scaling != 1).any():
         components, refinement = units.unscaled(components, refinement, scaling, places)
         if verdict in (Verdict.EXACT, Verdict.UNDERSAMPLED):
@@ -121,18 +121,29 @@ def _record(
         false_alarm=float(settings.false_alarm),
         labels=labels,
         components=components,
-        relative_error=max(components.relative_error, min(floor, spectral_error)),
+        relative_error=max(components.relative_error, min(floor, spectral_error)) + sampling,
         bulk=fitted.spectral.bulk,
         scaling=np.where(places >= 0, scaling[places], 0.0),
         missing=given.missing,
         wild=WildEntries(rows, columns, given.matrix.entries(rows, columns) if len(rows) else np.zeros(0)),
-        refinement=replace(refinement, spectral_error=spectral_error)
+        refinement=replace(refinement, spectral_error=spectral_error + sampling)
         if settings.refine and noise.learns_priors
         else None,
         fingerprint=given.fingerprint,
         n_samples=settings.n_samples and float(settings.n_samples),
         noise_level=settings.noise_level and float(settings.noise_level),
     )
+
+
+def _finite_size_errors(fitted: Refit, components: Components, refinement: Refinement) -> tuple[float, float]:
+    """Relative errors that vanish at large n: what refinement cannot go below, and what few samples add.
+
+    Under additive noise the error within the span shows only once a learned prior has removed the rest.
+    """
+    spectral, found = fitted.spectral, components.select(components.weights != 0)
+    gains = fitted.evened.noise.gains(found.strengths, spectral.bulk)
+    even, loud = (spectral.error_within_span(found.strengths, each * found.overlaps) for each in (1.0, gains))
+    return even * bool(refinement.refined.any()), max(loud - even, 0.0)
 
 
 def require_valid(settings: Settings, n: int) -> None:

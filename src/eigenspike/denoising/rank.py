@@ -78,16 +78,16 @@ def tail_ratio(values: Array, size: int, rounding: float = 0.0) -> float:
     return float((values[1] - values[step]) / inner) if inner > rounding else 0.0
 
 
-def repel(spacings: Array, expected: bool) -> bool:
+def repel(spacings: Array, expected: bool | None) -> bool:
     """Whether eigenvalues keep apart, as a random matrix's do. Against what is `expected`, it takes strong evidence."""
     pairs = np.sort(np.column_stack([spacings[:-1], spacings[1:]]), axis=1)
     pairs = pairs[pairs[:, 0] > 0]
     if not len(pairs):
-        return expected
+        return bool(expected)
     doubt = _ONE_IN_A_HUNDRED * _RATIO_SPREAD / np.sqrt(len(pairs))
     halfway = (_INDEPENDENT_RATIO + _REPELLING_RATIO) / 2
     cut = min(halfway, _REPELLING_RATIO - doubt) if expected else max(halfway, _INDEPENDENT_RATIO + doubt)
-    return bool(np.mean(pairs[:, 0] / pairs[:, 1]) > cut)
+    return bool(np.mean(pairs[:, 0] / pairs[:, 1]) > (halfway if expected is None else cut))
 
 
 def irregularity(values: Array, rounding: float = 0.0) -> float:

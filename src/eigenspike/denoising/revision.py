@@ -18,8 +18,9 @@ from eigenspike.denoising.spectral import Spectral
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.operator import LowRank
 
-# A component with this much of its weight on one row may be that row's diagonal entry.
+# A row with this much leverage is all but absorbed by the fit: its diagonal entry, or its noise, is a component.
 _ONE_ROW = 0.8
+_MOST_CARE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +57,9 @@ def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
         return evened, Findings(evened.mask.wild), 0.0
     found = fit.components.select(fit.components.weights != 0)
     mirrored = evenness.mirrored_rows(found.vectors, found.strengths, evened.scaling.loudness)
-    alone = (np.sum(found.vectors**2, axis=1) > _ONE_ROW) & (not evened.mask.hides_diagonal)
-    doubtful = evenness.resting_on(found.vectors, mirrored | alone)
+    alone = (np.sum(found.vectors**2, axis=1) > _ONE_ROW) & (evened.noise.level is None)
+    families = evenness.absorbed_groups(found.vectors, evened.mask.both_ways)
+    doubtful = evenness.resting_on(found.vectors, mirrored | alone | families)
     findings = Findings(evened.mask.wild, bool(doubtful.any()))
     if not evened.source.matrix.readable:
         return evened, findings, 0.0
@@ -72,7 +74,13 @@ def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
         findings = replace(findings, correlated=correlated)
     # Scaling a row by 1 + ε changes the matrix by about 2ε of the noise's deviation.
     stretch = 2 * float(np.abs(np.log(revised.scaling.total / evened.scaling.total)).max())
-    return revised, replace(findings, wild=mask.wild), max(change, stretch)
+    return revised, replace(findings, wild=mask.wild), max(change, stretch) * _care(found, fit.bulk)
+
+
+def _care(found: Components, bulk: Bulk) -> float:
+    """How many times over a change counts. It must be small beside a weak component's distance from the edge, too."""
+    margins = np.maximum(found.eigenvalues - bulk.upper_edge, bulk.lower_edge - found.eigenvalues)
+    return float(np.clip(np.sqrt(bulk.variance) / margins.min(initial=np.inf), 1, _MOST_CARE))
 
 
 def _filled(evened: Evened, fit: Spectral, found: Components) -> tuple[Evened, Array, float]:
@@ -138,9 +146,10 @@ def _rescaled(evened: Evened, fit: Spectral, panel: Panel | None, leverages: Arr
     if squares is None or (even is None and not evenness.has_loud_row(units**2 * (squares @ units**2), mask.n)):
         return as_modelled
     scaling = noise.normalised(evenness.even_scaling(squares, units, leverages, source.mostly_zero), units)
+    loudness = evenness.held_back(scaling / units, evened.scaling.loudness, leverages)
     return replace(
         evened,
-        scaling=replace(evened.scaling, units=units, loudness=scaling / units),
+        scaling=replace(evened.scaling, units=units, loudness=loudness),
         mask=replace(mask, hides_diagonal=True),
         rescaled=True,
     )

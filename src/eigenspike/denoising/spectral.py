@@ -34,11 +34,13 @@ class Spectral:
     verdict: Verdict  # from the spectrum alone
     operator: Operator  # the quickest form whose rounding is far below the noise
 
-    def strengths_error(self, noise: NoiseModel, components: Components) -> float:
-        """The relative error that is left when the vectors are exact: uᵀYu has a variance of 2/n times the bulk's."""
-        strengths = components.strengths[components.weights != 0]
-        gains = noise.gains(strengths, self.bulk)
-        return float(2 * self.bulk.variance / self.operator.n * (gains @ gains) / (strengths @ strengths or np.inf))
+    def error_within_span(self, strengths: Array, gains: Array) -> float:
+        """The relative error that noise leaves among the components themselves, where it is `gains` times as loud.
+
+        Each uᵢᵀYuⱼ has a variance of 1/n times the bulk's, or 2/n for i = j.
+        """
+        variance = self.bulk.variance / self.operator.n * (gains.sum() ** 2 + gains @ gains)
+        return float(variance / (strengths @ strengths or np.inf))
 
 
 def spectral_fit(

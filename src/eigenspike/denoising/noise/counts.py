@@ -9,6 +9,7 @@ from eigenspike.arrays import Array, Mask
 from eigenspike.denoising import rank
 from eigenspike.denoising.glance import Glance, skewness
 from eigenspike.denoising.mask import EntryMask, Visible
+from eigenspike.denoising.noise.additive import cumulant_edge
 from eigenspike.denoising.noise.base import OVERDISPERSED, NoiseModel, quartile_radius
 from eigenspike.denoising.records import Bulk, Settings
 from eigenspike.denoising.spectrum import Rounding, Spectrum
@@ -108,17 +109,10 @@ class Counts(NoiseModel):
 
 
 def _skewed_edge(values: Array, counts: Array, edge: float) -> float:
-    """Co-occurrences are sums over baskets, so their bulk leans to the right as a covariance's does.
-
-    A law with the free cumulants of Marchenko and Pastur's ends at κ₁ + 2√κ₂ + κ₃/κ₂.
-    """
+    """Co-occurrences are sums over baskets, so their bulk leans to the right as a covariance's does."""
     for _ in range(3):
-        masses = counts * (np.abs(values) <= edge)
-        if not masses.any():
-            break
-        mean = masses @ values / masses.sum()
-        second, third = (masses @ (values - mean) ** power / masses.sum() for power in (2, 3))
-        edge = max(edge, mean + 2 * np.sqrt(second) + third / (second or np.inf))
+        if (inside := counts * (np.abs(values) <= edge)).any():
+            edge = max(edge, cumulant_edge(values, inside))
     return float(edge)
 
 

@@ -125,7 +125,9 @@ class Covariance(base.NoiseModel):
         # Johnstone's centre and scale for the largest eigenvalue of white noise.
         scale = rank.tracy_widom_scale(max(spectrum.size, self._size), 2 * root) * (1 + root) ** (4 / 3)
         mean = self.level or spectrum.median
-        return replace(test, known=rank.KnownEdge(mean * (1 + root) ** 2, mean * scale))
+        # With few samples a gap lies between their noise and the zeros, and what is above it is no outlier.
+        least = mean * (1 + root**2) if self.ratio > 1 else test.least
+        return replace(test, known=rank.KnownEdge(mean * (1 + root) ** 2, mean * scale), least=least)
 
     @property
     def _size(self) -> int:
@@ -166,12 +168,15 @@ def sampling_ratio(correlation: Array, n: int) -> float | None:
     """Variables per sample, for n variables, from the correlation of m of them. It errs high, which is safe.
 
     The partial correlations of T samples have noise of variance 1/(T − m), and few are truly far from zero. Their
-    median square is known to about 2.3/√pairs, and is raised by that much.
+    median square is known to about 2.3/√pairs, and is raised by that much. With fewer samples than variables, the
+    matrix's rank counts them.
     """
     values, vectors = np.linalg.eigh(correlation)
     regular, m = values > 1e-5, len(values)
-    if np.count_nonzero(~regular) > 1 or m < rank.SMALLEST_BULK:
+    if m < rank.SMALLEST_BULK:
         return None
+    if np.count_nonzero(~regular) > 1:
+        return n / int(np.count_nonzero(regular))
     inverse = (vectors[:, regular] / values[regular]) @ vectors[:, regular].T
     partial = (inverse / np.sqrt(np.outer(inverse.diagonal(), inverse.diagonal())))[np.tril_indices(m, -1)]
     variance = rank.typical_square(partial) * (1 + 2.3 / np.sqrt(len(partial)))
