@@ -122,6 +122,8 @@ class Denoised:
     fingerprint: Array  # tells the fitted matrix from any other
     n_samples: float | None = None  # as the user gave them
     noise_level: float | None = None
+    notes: tuple[str, ...] = ()  # on how the file was read
+    held_out_error: float | None = None  # what `validate()` gave, once a summary or a save has asked for it
 
     @property
     def n(self) -> int:
