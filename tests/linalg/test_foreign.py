@@ -149,3 +149,13 @@ def test_autocast_does_not_round_a_tensors_products():
         wrapped = OnDevice(torch.tensor(values))
         products = [(wrapped @ probe[:, None])[:, 0], wrapped.survey(probe).image]
     np.testing.assert_allclose(products, [values @ probe] * 2, atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1, 1e8])  # the second is beyond float16, and too large to hold a fraction
+def test_bfloat16_has_its_own_precision_and_range(scale):
+    torch = pytest.importorskip("torch")
+    factors = np.random.default_rng(0).uniform(1, 2, (200, 2))
+    tensor = torch.tensor(scale * factors @ factors.T, dtype=torch.bfloat16)
+    assert precision(as_stored(tensor)).relative == precision(OnDevice(tensor)).relative == 2.0**-7
+    fit = es.denoise(tensor)
+    assert (fit.rank, fit.kind != "counts") == (2, True)

@@ -65,7 +65,7 @@ def _checked(matrix: Stored, labels: Labels | None) -> _Input:
                 "Every entry off the diagonal is missing (NaN). Check how the matrix was computed or read."
             )
         values = gappy.values.astype(np.float32) if matrix.dtype == np.float32 else gappy.values
-        matrix = Dense(values)
+        matrix = Dense(values, float(np.finfo(np.float16).eps) if matrix.dtype == np.float16 else matrix.epsilon)
         survey = require_complete(survey_checked(matrix, labels))
     return _Input(matrix, survey.image, gappy.missing if gappy else 0.0, *_distinct_part(matrix, survey, gappy))
 

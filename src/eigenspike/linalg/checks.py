@@ -74,7 +74,7 @@ def require_complete(survey: Survey | None) -> Survey:
 def precision(matrix: Stored) -> Precision:
     """The rounding of the entries' type, or the coarser one that a sample shows, as after a trip through text."""
     relative = float(np.finfo(matrix.dtype).eps) if matrix.dtype.kind == "f" else 0.0
-    relative = max(relative, EPSILON)
+    relative = max(relative, matrix.epsilon, EPSILON)
     if not matrix.readable:
         return Precision(relative)
     values = matrix.sample(256, np.random.default_rng(0))[2]

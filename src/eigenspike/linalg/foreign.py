@@ -95,6 +95,7 @@ class OnDevice(Stored):
         self._tensor, self.n = tensor.detach(), len(tensor)
         self._real = torch.float64 if tensor.dtype == torch.float64 else torch.float32
         self.dtype = np.dtype({torch.float64: "f8", torch.float16: "f2"}.get(tensor.dtype, "f4"))
+        self.epsilon = torch.finfo(tensor.dtype).eps if tensor.is_floating_point() else 0.0
 
     def __matmul__(self, block: Array, /) -> Array:
         if self._tensor.dtype == self._real:  # BLAS is quicker with the vectors on the left.

@@ -22,7 +22,7 @@ def as_stored(matrix: Any) -> Stored:
     values = stored.to_dense()
     if not stored.readable:
         return Dense(values)
-    return Dense(values.astype(stored.dtype) if stored.dtype.kind == "f" else values)  # with its precision
+    return Dense(values.astype(stored.dtype) if stored.dtype.kind == "f" else values, stored.epsilon)
 
 
 def as_operator(matrix: Any) -> Operator:

@@ -30,6 +30,7 @@ class Stored(Tuned, ABC):
 
     n: int
     dtype: np.dtype[Any]
+    epsilon = 0.0  # the entries' relative rounding, where it is coarser than `dtype` tells, as bfloat16's is
     readable = True  # False if an entry costs a whole product
     in_memory = False  # dense, and small enough to copy
     # Vectors to multiply at once. Two cost little more than one and reveal ties; where a pass is dear, more ride along.
@@ -133,8 +134,9 @@ class Contiguous(Stored):
 class Dense(Contiguous):
     """A square array of any real type and order."""
 
-    def __init__(self, values: NDArray[Any]) -> None:
+    def __init__(self, values: NDArray[Any], epsilon: float = 0.0) -> None:
         super().__init__(values, len(values))
+        self.epsilon = epsilon
 
     def __matmul__(self, block: Array, /) -> Array:
         if self.dtype in (np.float32, np.float64) and self.values.flags.forc:

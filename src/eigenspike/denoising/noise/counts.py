@@ -43,7 +43,7 @@ class Counts(NoiseModel):
         matrix, diagonal = glance.matrix, glance.diagonal
         if not (matrix.readable and glance.survey.largest and are_counts(glance.sample, matrix.dtype)):
             return False
-        if not matrix.everywhere(are_counts):
+        if glance.survey.largest * matrix.epsilon > 1 or not matrix.everywhere(are_counts):
             return False
         if glance.survey.largest <= 1:
             return True
