@@ -12,7 +12,9 @@ from eigenspike.denoising.claims import cautious
 from eigenspike.denoising.distinct import originals
 from eigenspike.denoising.glance import Glance, mostly_zero, sample_entries
 from eigenspike.denoising.missing import Gappy
+from eigenspike.denoising.network import denoise_network
 from eigenspike.denoising.noise import MODELS, choose
+from eigenspike.denoising.noise.network import recognised
 from eigenspike.denoising.rank import SMALLEST_BULK
 from eigenspike.denoising.records import Components, Denoised, Refinement, Settings, WildEntries
 from eigenspike.denoising.refinement import refine
@@ -46,7 +48,11 @@ class _Input:
 def denoise_matrix(matrix: Stored, labels: Labels | None, settings: Settings) -> Denoised:
     require_valid(settings, matrix.n)
     settings = replace(settings, rng=int(private_stream(settings.rng).integers(2**63)))
-    given = _checked(matrix, labels)
+    matrix, survey, gappy = _checked(matrix, labels)
+    missing = gappy.missing if gappy else 0.0
+    if network := recognised(matrix, missing, settings):
+        return replace(denoise_network(network, settings), labels=labels, fingerprint=survey.image, missing=missing)
+    given = _Input(matrix, survey.image, missing, *_distinct_part(matrix, survey, gappy))
     noise = choose(given.part, settings)
     fitted = refit(given.part, noise, settings)  # even out, find the spectrum, test the rank, shrink; and again
     verdict = checks.verdict(fitted)
@@ -54,7 +60,7 @@ def denoise_matrix(matrix: Stored, labels: Labels | None, settings: Settings) ->
     return _record(given, labels, settings, fitted, verdict, components, refinement)
 
 
-def _checked(matrix: Stored, labels: Labels | None) -> _Input:
+def _checked(matrix: Stored, labels: Labels | None) -> tuple[Stored, Survey, Gappy | None]:
     require_memory(_BYTES_PER_ROW * matrix.n, f"Denoising {matrix.n:,} rows", "Leave out the rows that are empty.")
     log.info("Checking the matrix")
     survey, gappy = survey_checked(matrix, labels), None
@@ -67,7 +73,7 @@ def _checked(matrix: Stored, labels: Labels | None) -> _Input:
         values = gappy.values.astype(np.float32) if matrix.dtype == np.float32 else gappy.values
         matrix = Dense(values, float(np.finfo(np.float16).eps) if matrix.dtype == np.float16 else matrix.epsilon)
         survey = require_complete(survey_checked(matrix, labels))
-    return _Input(matrix, survey.image, gappy.missing if gappy else 0.0, *_distinct_part(matrix, survey, gappy))
+    return matrix, survey, gappy
 
 
 def _distinct_part(matrix: Stored, survey: Survey, gappy: Gappy | None) -> tuple[Glance, Indices]:

@@ -105,6 +105,14 @@ class WildEntries:
 
 
 @dataclass(frozen=True, eq=False)
+class OfNetwork:
+    """What was worked out from a network's edges, and cannot be from its components."""
+
+    embedding: Array | None = None  # n × rank, if averaging along the edges changed it
+    communities: Indices | None = None  # in a saved fit, which has no edges to find them from
+
+
+@dataclass(frozen=True, eq=False)
 class Denoised:
     """Everything learnt from a matrix, without the matrix."""
 
@@ -124,6 +132,7 @@ class Denoised:
     noise_level: float | None = None
     notes: tuple[str, ...] = ()  # on how the file was read
     held_out_error: float | None = None  # what `validate()` gave, once a summary or a save has asked for it
+    network: OfNetwork | None = None  # if the matrix was fitted as a network
 
     @property
     def n(self) -> int:
@@ -132,6 +141,12 @@ class Denoised:
     @property
     def rank(self) -> int:
         return len(self.components.weights)
+
+    @property
+    def embedding(self) -> Array:
+        if self.network and self.network.embedding is not None:
+            return self.network.embedding
+        return np.asarray(self.components.vectors * np.sqrt(self.lengths))
 
     @property
     def lengths(self) -> Array:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.linalg.checks import SINGLE_EPSILON
-from eigenspike.linalg.operator import Tuned
+from eigenspike.linalg.operator import Operator, Tuned
 from eigenspike.linalg.stored import EntryTest, Stored
 from eigenspike.linalg.survey import Survey
 
@@ -61,7 +61,11 @@ class Sparse(Stored):
         if not (self.n >= _SINGLE_ROWS and 1 / _SINGLE_RANGE < longest < _SINGLE_RANGE):
             return survey
         error = 2 * SINGLE_EPSILON * longest
-        return replace(survey, quick=_Rows(self._with_entries(values.data.astype(np.float32))), quick_error=error)
+        return replace(survey, quick=self.quickest(), quick_error=error)
+
+    def quickest(self) -> Operator:
+        """In single precision if it is large. The caller knows that its entries are in range."""
+        return _Rows(self._with_entries(self.values.data.astype(np.float32))) if self.n >= _SINGLE_ROWS else self
 
     def _with_entries(self, entries: NDArray[Any]) -> Any:
         return scipy.sparse.csr_array((entries, self.values.indices, self.values.indptr), shape=self.values.shape)

@@ -1,0 +1,41 @@
+"""The groups among a fit's rows, and the links of a network."""
+
+from numbers import Integral
+
+from eigenspike.arrays import Indices
+from eigenspike.denoising.network import low_rank_of
+from eigenspike.denoising.noise.network import edges_of
+from eigenspike.denoising.records import Denoised, Settings
+from eigenspike.linalg.lanczos import private_stream
+from eigenspike.linalg.operator import LowRank
+from eigenspike.linalg.stored import Stored
+from eigenspike.networks.clusters import clusters
+from eigenspike.networks.communities import communities
+from eigenspike.networks.links import Links, link_model
+
+
+def groups_of(record: Denoised, matrix: Stored | None, count: int | None) -> Indices:
+    """A group for each row, numbered by falling size. A network's are improved on its edges, if `matrix` is given."""
+    if count is not None and (isinstance(count, bool) or not isinstance(count, Integral) or not 1 <= count <= record.n):
+        raise ValueError(f"count={count!r} is not a whole number from 1 to {record.n}. Give one, or None to find it.")
+    if count is None and record.network and record.network.communities is not None:
+        return record.network.communities.copy()
+    if record.network and matrix is not None:
+        groups = communities(edges_of(matrix), record.embedding, record.components.strengths, count, private_stream(0))
+    else:
+        groups = clusters(record.embedding, count, private_stream(0), by_direction=record.network is not None)
+    if count and groups.max() + 1 < count:
+        raise ValueError(
+            f"The fit has rank {record.rank}, and does not tell {count} groups apart. To force so many, "
+            f"denoise with rank={count}."
+        )
+    return groups
+
+
+def links_of(record: Denoised, matrix: Stored) -> Links | None:
+    """The expected weight of each pair, if the fit is of a network without signs."""
+    if record.network is None or (network := edges_of(matrix)).signed:
+        return None
+    settings = Settings(false_alarm=record.false_alarm, rng=private_stream(1))
+    signal = LowRank(record.components.vectors, record.components.weights)
+    return link_model(network, signal, lambda part: low_rank_of(part, settings), private_stream(0))
