@@ -32,6 +32,7 @@ class Belief:
     mean: Array
     variance: Array
     innovation: Array  # the part of the mean whose error is independent of the noise
+    trust: Array  # the share of the prior's change to linear shrinkage that the mean takes
 
     @property
     def overlaps(self) -> Array:
@@ -64,13 +65,13 @@ def learn(
         mean[level], variance[level] = posterior.mean * sizes[level], posterior.variance * sizes[level] ** 2
         jacobian += posterior.mean_covariance @ precision * (len(level) / n)
     innovation = divergence_free(observed, mean, jacobian)
-    mean, variance = _tempered(observed, np.diag(noise), rows, mean, variance, parameters)
-    return Belief(members, noise, rows, prior, float(evidence), mean, variance, innovation)
+    mean, variance, trust = _tempered(observed, np.diag(noise), rows, mean, variance, parameters)
+    return Belief(members, noise, rows, prior, float(evidence), mean, variance, innovation, trust)
 
 
 def _tempered(
     observed: Array, noises: Array, rows: RowSizes, mean: Array, variance: Array, parameters: int
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
     """The posterior's mean and variance, drawn back toward linear shrinkage where Stein's risk estimate says so.
 
     That estimate assumes nothing of the prior, so it notices a mixture that makes clusters out of a continuum.
@@ -83,9 +84,8 @@ def _tempered(
     trust = np.maximum(np.mean(change * (observed - linear), axis=0) - fitted_noise, 0) / size
     doubted = trust < _FULL_TRUST
     unforeseen = np.maximum(linear_error - trust**2 * size - variance.mean(axis=0), 0)
-    return linear + np.where(
-        doubted, trust, 1
-    ) * change, variance + doubted * unforeseen * linear_variance / linear_error
+    trust = np.where(doubted, trust, 1)
+    return linear + trust * change, variance + doubted * unforeseen * linear_variance / linear_error, trust
 
 
 def relearn(belief: Belief, observed: Array, noise: Array, rng: np.random.Generator) -> Belief:

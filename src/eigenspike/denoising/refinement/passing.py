@@ -15,7 +15,7 @@ from eigenspike.linalg.lanczos import blas_threads_for
 
 _MOST_ROUNDS = 4
 # A round is taken only if it removes this share of a group's noise.
-_LEAST_PROGRESS = 0.01
+LEAST_PROGRESS = 0.01
 # The share of the leaked signal that an echo brings back is an estimate. It is believed up to the first of these;
 # past the second, which is impossible, the echo is not used.
 _MOST_RECOVERED, _IMPOSSIBLE = 0.9, 1.5
@@ -62,7 +62,7 @@ def _sharpened(
     whole = mixing.T @ mixing
     undoing = np.linalg.solve(projection.T @ projection / len(projection), whole)
     noise = whole @ undoing - whole
-    if np.trace(np.linalg.solve(belief.noise, noise)) > (1 - _LEAST_PROGRESS) * len(noise):
+    if np.trace(np.linalg.solve(belief.noise, noise)) > (1 - LEAST_PROGRESS) * len(noise):
         return None
     clearer = relearn(belief, projection @ undoing, noise, rng)
     # Observations that really are clearer show the prior more plainly.
@@ -79,8 +79,14 @@ def _recovered(innovation: Array, sources: Sources, mixing: Array, echoes: Array
     features = echoes.reshape(n, -1)
     with_innovation = (sources.eigenvectors.T @ innovation) / (n * np.sqrt(sources.overlaps)[:, None])
     with_echoes = (leakages[:, :, None] * with_innovation[:, None]).reshape(len(leakages), -1).T @ mixing
+    return regression_on_echoes(features, with_echoes, mixing.T * (1 - sources.overlaps) @ mixing)
+
+
+def regression_on_echoes(features: Array, with_echoes: Array, leaked: Array) -> Array | None:
+    """From x's inner products with the echoes, and the covariance of the part of x that lies in the bulk."""
+    n = len(features)
     recovered = features @ np.linalg.lstsq(features.T @ features / n, with_echoes, rcond=1e-9)[0]
-    leaked = np.linalg.cholesky(mixing.T * (1 - sources.overlaps) @ mixing).T
+    leaked = np.linalg.cholesky(leaked).T
     directions, roots, axes = np.linalg.svd(recovered @ np.linalg.inv(leaked) / np.sqrt(n), full_matrices=False)
     if roots[0] ** 2 > _IMPOSSIBLE:
         return None
