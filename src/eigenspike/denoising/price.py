@@ -6,30 +6,37 @@ import numpy as np
 
 from eigenspike.arrays import Array
 from eigenspike.denoising.noise import MODELS, Additive
-from eigenspike.denoising.records import Denoised
+from eigenspike.denoising.records import Components, Denoised
 from eigenspike.laws import Empirical, Semicircle
 from eigenspike.model import Model
 
 
 def errors_of_guesses(record: Denoised) -> dict[str, float]:
     """The expected ‖X − X̂‖², over the components found, of this fit and of each alternative."""
-    own, bulk = record.components, record.bulk
-    found = own.weights != 0
-    plain = own if record.refinement is None else replace(own, overlaps=record.refinement.spectral_overlaps)
-    best = plain.strengths * plain.overlaps
+    own, bulk, refinement = record.components, record.bulk, record.refinement
+    plain = replace(own, overlaps=refinement.spectral_overlaps) if refinement and refinement.refined.any() else None
     # Eigenvalues are on the bulk's scale; this takes a weight there to the input's units.
     units = 1 / np.maximum(np.sum((own.vectors * record.scaling[:, None]) ** 2, axis=0), np.finfo(float).tiny)
     radius = max(bulk.upper_edge - bulk.mean, bulk.mean - bulk.lower_edge)
-    extra = (radius * np.mean(record.scaling[record.scaling > 0] ** -2)) ** 2
-    errors = {"this fit": own.error()}
-    if record.refinement is not None and record.refinement.refined.any():
-        errors["spectral shrinkage"] = plain.error(best)
-    errors["truncation"] = plain.error(own.eigenvalues * units)
-    errors["Gaussian noise assumed"] = plain.error(_gaussian_weights(record) * units * found)
+    guesses = {
+        "truncation": own.eigenvalues * units,
+        "Gaussian noise assumed": _gaussian_weights(record) * units * (own.weights != 0),
+    }
+    return priced(own, plain, guesses, (radius * np.mean(record.scaling[record.scaling > 0] ** -2)) ** 2)
+
+
+def priced(own: Components, plain: Components | None, guesses: dict[str, Array], extra: float) -> dict[str, float]:
+    """The errors of a fit, of its `plain` vectors if it was refined, and of those under each guess at the weights.
+
+    `extra` is the squared size of the noise's first component.
+    """
+    found, errors = own.weights != 0, {"this fit": own.error()}
+    if plain:
+        errors["spectral shrinkage"] = plain.error(plain.strengths * plain.overlaps)
+    errors |= {name: (plain or own).error(weights) for name, weights in guesses.items()}
     if found.any():
         errors["rank one too low"] = own.error(own.weights * (np.cumsum(found) < found.sum()))
-    errors["rank one too high"] = own.error() + float(extra)
-    return errors
+    return errors | {"rank one too high": own.error() + float(extra)}
 
 
 def _gaussian_weights(record: Denoised) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from html import escape
 from numbers import Real
+from textwrap import fill
 from typing import Any, TypeAlias
 
 Rows: TypeAlias = Sequence[Mapping[str, Any]]
@@ -40,6 +41,17 @@ def html_table(rows: Rows) -> str:
     return (
         f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(f'<tr>{line}</tr>' for line in lines)}</tbody></table>"
     )
+
+
+def as_text(parts: Sequence[str | Rows]) -> str:
+    """Paragraphs and tables, for a terminal."""
+    return "\n\n".join(fill(part, 100) if isinstance(part, str) else table(part) for part in parts)
+
+
+def as_html(parts: Sequence[str | Rows]) -> str:
+    """The same for a notebook or a page."""
+    blocks = (f"<p>{escape(part)}</p>" if isinstance(part, str) else html_table(part) for part in parts)
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
 
 
 def _columns(rows: Rows) -> dict[str, bool]:
