@@ -114,10 +114,6 @@ class Seen:
         return self.mask.n
 
     def __matmul__(self, block: Array, /) -> Array:
-        return self.whole @ block - self.unseen(block)
-
-    def unseen(self, block: Array) -> Array:
-        """The product with the rest of the whole matrix: what fills its hidden entries, and the noise's level."""
         vectors, weights = self.filling.vectors, self.filling.weights
         filled = self.mask.imprint(vectors * weights, vectors, block, diagonal=False)
-        return np.asarray(filled + self.diagonal[:, None] * block)
+        return np.asarray(self.whole @ block - filled - self.diagonal[:, None] * block)

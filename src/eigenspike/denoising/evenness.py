@@ -18,6 +18,8 @@ _ERRORS = 4.3
 _QUIETEST = 30.0
 # A component that is the noise of ten rows gives each of them a leverage of 0.05 at most, from either end.
 _LEAST_LEVERAGE, _MOST_LEVERAGE = 0.035, 0.3
+# With this much leverage, a row's diagonal entry or its noise is a component by itself.
+ONE_ROW = 0.8
 _MOST_COMPARED, _COLUMNS_COMPARED = 200, 1000
 
 
@@ -32,11 +34,19 @@ def mirrored_rows(vectors: Array, signs: Array, loudness: Array) -> Mask:
     return np.asarray(ends.min(axis=0) > np.clip(4 * ends.mean(axis=1).max(), _LEAST_LEVERAGE, _MOST_LEVERAGE))
 
 
+def absorbed_rows(vectors: Array, loudness: Array) -> Mask:
+    """The rows that are all but components themselves; or, if they are known to be noisy, far more so than most."""
+    leverages = np.sum(vectors**2, axis=1)
+    noisy = loudness**2 * _LOUD_ROW < np.median(loudness) ** 2
+    return np.asarray(leverages > np.where(noisy, min(leverages.mean() + _MOST_LEVERAGE, ONE_ROW), ONE_ROW))
+
+
 def absorbed_groups(vectors: Array, pairs: Indices) -> Mask:
     """The rows of each family, given by its pairs in both orders, whose sum is much of what the components span."""
     rows, columns = pairs
     shared = np.bincount(rows, np.vecdot(vectors[rows], vectors[columns]), len(vectors))
-    return np.asarray((shared > 0) & (shared + np.sum(vectors**2, axis=1) > _MOST_LEVERAGE))
+    leverages = np.sum(vectors**2, axis=1)
+    return np.asarray((shared > 0) & (shared + leverages > max(_MOST_LEVERAGE, 8 * leverages.mean())))
 
 
 def resting_on(vectors: Array, rows: Mask) -> Mask:

@@ -7,7 +7,7 @@ import numpy as np
 from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.denoising import evenness, wild
 from eigenspike.denoising.completion import completed, shrunk_pilot
-from eigenspike.denoising.evened import Evened, Scaling, Seen
+from eigenspike.denoising.evened import Evened, Scaling
 from eigenspike.denoising.glance import Glance
 from eigenspike.denoising.loop import NEGLIGIBLE
 from eigenspike.denoising.mask import EntryMask, joined, unshared
@@ -18,8 +18,6 @@ from eigenspike.denoising.spectral import Spectral
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.operator import LowRank
 
-# A row with this much leverage is all but absorbed by the fit: its diagonal entry, or its noise, is a component.
-_ONE_ROW = 0.8
 _MOST_CARE = 3.0
 
 
@@ -57,13 +55,16 @@ def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
         return evened, Findings(evened.mask.wild), 0.0
     found = fit.components.select(fit.components.weights != 0)
     mirrored = evenness.mirrored_rows(found.vectors, found.strengths, evened.scaling.loudness)
-    alone = (np.sum(found.vectors**2, axis=1) > _ONE_ROW) & (evened.noise.level is None)
+    alone = evenness.absorbed_rows(found.vectors, evened.scaling.loudness) & (evened.noise.level is None)
     families = evenness.absorbed_groups(found.vectors, evened.mask.both_ways)
     doubtful = evenness.resting_on(found.vectors, mirrored | alone | families)
     findings = Findings(evened.mask.wild, bool(doubtful.any()))
     if not evened.source.matrix.readable:
         return evened, findings, 0.0
     filled, leverages, imprint = _filled(evened, fit, found.select(~doubtful))
+    if np.isinf(imprint) and not findings.doubtful:  # Components that are not yet in the pilot would pass for noise.
+        scaling = replace(evened.scaling, units=evened.noise.units(filled.mask, filled.pilot))
+        return replace(filled, scaling=scaling), findings, imprint
     mask, moved = _with_wild_entries(filled, findings.doubtful)
     change = max(imprint, moved) / deviation
     stubborn = evened.stubborn or (findings.doubtful and change <= NEGLIGIBLE)
@@ -93,23 +94,24 @@ def _filled(evened: Evened, fit: Spectral, found: Components) -> tuple[Evened, A
         misfit = wild.diagonal_misfit(revised.residual, scaling)
         mask = replace(mask, hides_diagonal=True) if misfit > tolerance else mask
     if mask.hides_diagonal or mask.wild.size:
-        seen = evened.seen(fit.operator, mask.hides_diagonal, fit.bulk.mean)
-        found = found.select(_seen_to_stand_out(found, seen, fit.bulk))
+        found = found.select(_seen_to_stand_out(found, evened.mask, earlier, fit.bulk))
         pilot, ridge = shrunk_pilot(found, fit.bulk)
         waiting = False
         if (imprint := max(mask.imprint_norm(pilot - earlier), misfit)) > tolerance and len(ridge):
             clear = _clear_of_imprint(np.abs(found.strengths), len(earlier.weights), imprint)
             pilot, ridge = shrunk_pilot(found.select(clear), fit.bulk)
+            seen = evened.seen(fit.operator, mask.hides_diagonal, fit.bulk.mean)
             pilot, waiting = completed(seen, mask, pilot, ridge, tolerance / 10), not clear.all()
         misfit = np.inf if waiting else max(mask.imprint_norm(pilot - earlier), misfit)
         revised = replace(evened, mask=mask, pilot=pilot.scaled(1 / scaling))
-    return revised, np.minimum(pilot.vectors**2 @ (1 / (1 + ridge)), _ONE_ROW), misfit
+    return revised, np.minimum(pilot.vectors**2 @ (1 / (1 + ridge)), evenness.ONE_ROW), misfit
 
 
-def _seen_to_stand_out(found: Components, seen: Seen, bulk: Bulk) -> Mask:
-    """The components that pass the edge on the entries that are seen. Any other would only feed on its own filling."""
-    unaided = bulk.mean + found.eigenvalues - np.vecdot(found.vectors.T, seen.unseen(found.vectors).T)
-    return np.where(found.strengths > 0, unaided > bulk.upper_edge, unaided < bulk.lower_edge)
+def _seen_to_stand_out(found: Components, mask: EntryMask, earlier: LowRank, bulk: Bulk) -> Mask:
+    """The components that pass the edge without what they filled in themselves. Any other would feed on that."""
+    weights = np.vecdot(found.vectors.T, (earlier @ found.vectors).T)
+    unaided = found.eigenvalues - weights * mask.hidden_shares(found.vectors)
+    return np.asarray(np.where(found.strengths > 0, unaided > bulk.upper_edge, unaided < bulk.lower_edge))
 
 
 def _clear_of_imprint(sizes: Array, known: int, imprint: float) -> Mask:

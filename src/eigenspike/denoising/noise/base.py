@@ -125,8 +125,8 @@ def untied(distances: Array, rounding: float) -> bool:
 
 
 def spread(distances: Array) -> float:
-    """The median of some falling values over the last."""
-    return float(np.median(distances) / distances[-1])
+    """The median of some falling values over the last but a few, which a changed diagonal can add."""
+    return float(np.median(distances) / distances[-1 - len(distances) // 8])
 
 
 def white_spread(samples: int, n: int) -> float:

@@ -93,16 +93,15 @@ class Counts(NoiseModel):
     def edge_test(self, spectrum: Spectrum, side: int, rounding: float) -> rank.EdgeTest:
         """Start from the eigenvalues beyond the known edge, or beyond a wider one if the bulk is wider.
 
-        Sparse graphs have tied eigenvalues and gaps well inside the bulk. So the fitted scale is kept above half of
-        what the known edge implies, and an outlier must pass √2 standard deviations, where a semicircle ends at 2.
-        Their edge also wanders about twice as far as Tracy and Widom's.
+        Groups of rows with more noise among themselves have edges of their own, so the largest eigenvalue wanders
+        about twice as far as Tracy and Widom's, and a gap proves nothing within a semicircle of the bulk's variance.
         """
         edge = max(POISSON_EDGE, quartile_radius(spectrum))
         edge = edge if self.binary else _skewed_edge(side * spectrum.values, spectrum.counts, edge)
-        floor = max(rank.semicircle_scale(spectrum.size, edge) / 2, rounding)
-        variance = spectrum.counts @ np.minimum(spectrum.values**2, edge**2) / spectrum.size
         known = rank.KnownEdge(edge, 2 * rank.tracy_widom_scale(spectrum.size, edge))
-        return rank.EdgeTest(spectrum.size, True, floor, known, least=float(np.sqrt(2 * variance)))
+        inside = spectrum.counts * (np.abs(spectrum.values) <= edge)
+        least = 2 * np.sqrt(inside @ spectrum.values**2 / (inside.sum() or 1.0)) + 3 * known.scale
+        return rank.EdgeTest(spectrum.size, True, max(known.scale, rounding), known, float(min(least, edge)))
 
     def verdict(self, bulk: Bulk, rescaled: bool) -> Verdict:
         return Verdict.OVERDISPERSED if rescaled else Verdict.CLEAR

@@ -110,7 +110,7 @@ class Covariance(base.NoiseModel):
         if not samples or not base.untied(distances, rounding):
             return Verdict.EXACT
         excess = base.spread(distances) / base.white_spread(samples, n)
-        if samples >= rank.window(n) or (samples >= rank.SMALLEST_BULK and excess < 2):
+        if samples >= rank.window(n) or (samples >= rank.SMALLEST_BULK and excess < 3):
             return None
         sampled = self.stated or (samples > 1 and (self.correlation or excess < 1))
         return Verdict.UNDERSAMPLED if sampled else Verdict.EXACT

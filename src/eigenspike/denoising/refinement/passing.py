@@ -86,8 +86,8 @@ def regression_on_echoes(features: Array, with_echoes: Array, leaked: Array) -> 
     """From x's inner products with the echoes, and the covariance of the part of x that lies in the bulk."""
     n = len(features)
     recovered = features @ np.linalg.lstsq(features.T @ features / n, with_echoes, rcond=1e-9)[0]
-    leaked = np.linalg.cholesky(leaked).T
-    directions, roots, axes = np.linalg.svd(recovered @ np.linalg.inv(leaked) / np.sqrt(n), full_matrices=False)
+    root = np.linalg.cholesky(leaked).T
+    directions, roots, axes = np.linalg.svd(recovered @ np.linalg.inv(root) / np.sqrt(n), full_matrices=False)
     if roots[0] ** 2 > _IMPOSSIBLE:
         return None
-    return np.asarray(directions * np.minimum(roots, np.sqrt(_MOST_RECOVERED)) @ axes @ leaked * np.sqrt(n))
+    return np.asarray(directions * np.minimum(roots, np.sqrt(_MOST_RECOVERED)) @ axes @ root * np.sqrt(n))
