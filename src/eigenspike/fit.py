@@ -2,30 +2,31 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from eigenspike.arrays import Array, Seed
 from eigenspike.atomic import atomic_path
-from eigenspike.denoising import cleaning, validation
-from eigenspike.denoising.missing import Gappy
+from eigenspike.cleaning.lookup import paired
 from eigenspike.denoising.pipeline import denoise_matrix
 from eigenspike.denoising.records import Denoised, Kind, Settings
 from eigenspike.denoising.verdict import ADVICE, Verdict
 from eigenspike.display import summary
 from eigenspike.files import saved
-from eigenspike.labelled import Labelled, Labels
-from eigenspike.linalg.checks import survey_checked
+from eigenspike.labelled import Labelled, Labels, Table
 from eigenspike.linalg.matrices import as_stored, labels_of
-from eigenspike.linalg.operator import LowRank
-from eigenspike.linalg.stored import Dense, Stored
+from eigenspike.linalg.operator import LowRank, require_dense
+from eigenspike.linalg.stored import Stored
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from eigenspike.cleaning.result import Cleaning
     from eigenspike.model import Model
 
 
@@ -55,6 +56,8 @@ def denoise(
     """
     stored, labels = _unpack(matrix)
     record = denoise_matrix(stored, labels, Settings(kind, rank, false_alarm, rng, refine, n_samples, noise_level))
+    if isinstance(matrix, Labelled):
+        return Fit(replace(record, notes=matrix.notes), stored, table=matrix.table)
     return Fit(record, stored, matrix.index if _is_frame(matrix) else None)
 
 
@@ -66,8 +69,15 @@ def load(path: str | os.PathLike[str]) -> "Fit":
 class Fit:
     """The signal in a matrix, and how far to trust it. Tables come as DataFrames if the matrix had labels."""
 
-    def __init__(self, record: Denoised, matrix: Stored | None = None, index: "pd.Index[Any] | None" = None) -> None:
-        self.record, self._matrix, self._index = record, matrix, index
+    def __init__(
+        self,
+        record: Denoised,
+        matrix: Stored | None = None,
+        index: "pd.Index[Any] | None" = None,
+        table: Table | None = None,
+    ) -> None:
+        self.record, self._matrix, self._index, self._table = record, matrix, index, table
+        self._cached: Cleaning | None = None
 
     @property
     def kind(self) -> Kind:
@@ -164,16 +174,49 @@ class Fit:
         return self._by_component(self.record.components.vectors * np.sqrt(self.record.lengths))
 
     def cleaned(self, matrix: Any = None) -> Any:
-        """The best estimate of the whole matrix. A loaded fit needs the matrix again."""
-        return self._square(cleaning.cleaned(self.record, self._fitted(matrix)))
+        """The best estimate of the whole matrix: a blend of several, weighted by their error on held-out noise.
 
-    def validate(self, replicate: Any, matrix: Any = None) -> float:
-        """The squared distance from `cleaned()` to an independent copy, over the raw matrix's. Below 1 is a gain."""
-        other, labels = _unpack(replicate)
-        rows = validation.shared_rows(self.record.labels, self.record.n, labels, other.n)
-        copy, fitted = Gappy.of(other), self._fitted(matrix)
-        survey_checked(Dense(copy.values), labels, pack=False)
-        return validation.replicate_error(cleaning.cleaned(self.record, fitted), fitted, copy, rows)
+        Gaps are filled, and a covariance comes back positive definite. A loaded fit needs the matrix again.
+        """
+        require_dense(self.record.n, copies=2)
+        return self._square(self._cleaning(matrix).matrix.to_dense())
+
+    def cleaned_blocks(self, matrix: Any = None) -> Iterator[Array]:
+        """The rows of `cleaned()` in order, a few at a time, for a matrix too large to hold."""
+        return (block for _, block in self._cleaning(matrix).matrix.blocks())
+
+    def entries(self, rows: Any, columns: Any, matrix: Any = None) -> Any:
+        """Some entries of `cleaned()`, at any size.
+
+        Args:
+            rows, columns: Labels if the matrix had them, and otherwise positions. They are paired as NumPy pairs
+                them: two lists give an entry for each pair, and `np.ix_(rows, columns)` gives a block.
+            matrix: The matrix that was fitted, for a loaded fit.
+
+        Returns:
+            An array of the shape that the two broadcast to, or a number for a single pair.
+        """
+        first, second = paired(rows, columns, self.record.labels, self.record.n)
+        cleaning = self._cached if matrix is None and self._cached else self._cleaning(matrix)
+        return cleaning.matrix.entries(first.ravel(), second.ravel()).reshape(first.shape)[()]
+
+    def validate(self, replicate: Any = None, matrix: Any = None) -> float:
+        """The squared distance from `cleaned()` to an independent copy, off the diagonal, over the raw matrix's.
+
+        Below 1 is a gain, and against a copy as noisy as the matrix the truth itself scores ½.
+
+        Args:
+            replicate: The copy, whose rows are matched by label. Without one, the measure is estimated by holding
+                out part of the matrix's own noise.
+            matrix: The matrix that was fitted, for a loaded fit.
+        """
+        from eigenspike.cleaning.validation import replicate_error
+
+        if replicate is None:
+            saved_error = self.record.held_out_error if matrix is None else None
+            return self._cleaning(matrix).error if saved_error is None else saved_error
+        cleaned, (other, labels) = self._cleaning(matrix).matrix, _unpack(replicate)
+        return replicate_error(cleaned, self._given(matrix)[0], other, (self.record.labels, labels))
 
     def price(self) -> "pd.DataFrame":
         """What truncation, assumed Gaussian noise or a wrong rank would cost here, over the components found."""
@@ -186,7 +229,7 @@ class Fit:
         return table.assign(relative_error=mse / np.sum(self.strengths**2)) if self.strengths.any() else table
 
     def summary(self) -> str:
-        return summary.text(self.record)
+        return summary.text(self._validated())
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
         """The spectrum, its noise edges and the components kept."""
@@ -204,25 +247,56 @@ class Fit:
         """Write one self-contained HTML page."""
         from eigenspike.display import report
 
-        page = report.page(self.record, self.embedding(), self.price())
+        page = report.page(self._validated(), self.embedding(), self.price())
         with atomic_path(path) as scratch:
             scratch.write_text(page, encoding="utf-8")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the factors, labels and the bulk's statistics, but not the matrix, as an npz for `load`."""
-        saved.save(self.record, path)
+        saved.save(self._validated(), path)
 
     def __repr__(self) -> str:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        return summary.html(self.record)
+        return summary.html(self._validated())
 
-    def _fitted(self, matrix: Any) -> Gappy:
-        stored = self._matrix if matrix is None else _unpack(matrix)[0]
-        if stored is None:
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cached": None}
+
+    def _given(self, matrix: Any) -> tuple[Stored, Table | None]:
+        if matrix is not None:
+            return _unpack(matrix)[0], matrix.table if isinstance(matrix, Labelled) else None
+        if self._matrix is None:
             raise ValueError("A saved fit does not hold its matrix. Pass it again, as in fit.cleaned(matrix).")
-        return cleaning.fitted_matrix(self.record, stored)
+        return self._matrix, self._table
+
+    def _cleaning(self, matrix: Any) -> "Cleaning":
+        from eigenspike.cleaning.pipeline import clean
+        from eigenspike.cleaning.validation import was_fitted
+
+        stored, table = self._given(matrix)
+        if not was_fitted(self.record, stored):
+            raise ValueError(
+                "This is not the matrix that was fitted: its size, order or entries differ, or it has been changed "
+                "since. Pass the original, or denoise this one."
+            )
+        if matrix is not None:
+            return clean(self.record, stored, table)
+        self._cached = self._cached or clean(self.record, stored, table)
+        return self._cached
+
+    def _validated(self) -> Denoised:
+        """The record, with the held-out error if that is quick to find."""
+        if self.record.held_out_error is None and self._matrix is not None:
+            from eigenspike.cleaning.pipeline import clean, is_quick
+            from eigenspike.cleaning.validation import was_fitted
+
+            if not self._cached and is_quick(self._matrix) and was_fitted(self.record, self._matrix):
+                self._cached = clean(self.record, self._matrix, self._table)
+            if self._cached:
+                self.record = replace(self.record, held_out_error=self._cached.error)
+        return self.record
 
     def _by_component(self, values: Array) -> Any:
         return self._labelled(values.copy(), [f"component_{number + 1}" for number in range(self.rank)])

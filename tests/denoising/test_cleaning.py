@@ -4,23 +4,6 @@ import real_matrices
 from spiked import block_rates, error, frame, goe, mirrored, noise_eigenvalues, rand_index, replicate_error, signal
 
 import eigenspike as es
-from eigenspike.denoising.noise_level import sampling_ratio, spectral_noise
-from eigenspike.denoising.records import Bulk
-
-
-def bulk_of(matrix):
-    values = np.linalg.eigvalsh(matrix)
-    return Bulk(values, np.full(len(values), 1 / len(values)), values[0], values[-1])
-
-
-def test_the_noise_bounds_are_tight_for_noise_and_see_two_levels_beneath_it():
-    rng = np.random.default_rng(0)
-    levels = np.resize([1.0, 4.0], 500)
-    covariance = np.cov(rng.standard_normal((500, 2500)) * np.sqrt(levels)[:, None])
-    assert spectral_noise(bulk_of(goe(500, rng)), multiplicative=False) == pytest.approx(1, rel=0.06)
-    assert 1 / 4 < spectral_noise(bulk_of(np.diag(levels) + goe(500, rng) / 2), False) < 2.5 / 3
-    assert 2.5**2 / 5 < spectral_noise(bulk_of(covariance), multiplicative=True) < 0.6 * bulk_of(covariance).variance
-    assert sampling_ratio(covariance) == pytest.approx(1 / 5, rel=0.03)
 
 
 @pytest.mark.parametrize("law", ["gaussian", "uniform"])

@@ -5,6 +5,7 @@ try:
 except ImportError as error:
     raise ImportError("eigenspike.adapters needs scikit-learn. Run pip install 'eigenspike[sklearn]'.") from error
 
+from eigenspike.adapters.covariance import SpikeCovariance
 from eigenspike.adapters.embedding import SpikeEmbedding
 
-__all__ = ["SpikeEmbedding"]
+__all__ = ["SpikeCovariance", "SpikeEmbedding"]

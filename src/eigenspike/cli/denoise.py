@@ -41,7 +41,8 @@ def denoise(
     Parameters
     ----------
     file
-        CSV, TSV or text, an edge list, .npy, .npz, .xlsx, .mtx, .mat, .grm.bin, .grm.gz or .rel.
+        CSV, TSV or text, an edge list, .npy, .npz, .xlsx, .mtx, .mat, .parquet, .grm.bin, .grm.gz, .rel, .king, .dist
+        or PHYLIP.
     example
         Denoise a generated matrix instead, and show the result beside the planted truth.
     json
@@ -128,6 +129,8 @@ def _attributes(fit: "Fit") -> dict[str, Any]:
     return {
         "n": record.n,
         **{name: getattr(fit, name) for name in shared},
+        "held_out_error": fit.validate(),
+        "notes": record.notes,
         "wild_entries": [
             {"row": names[row], "column": names[column], "value": value}
             for row, column, value in zip(wild.rows, wild.columns, wild.values, strict=True)

@@ -1,6 +1,7 @@
 """The files that `eigenspike denoise` writes, checked before the work starts."""
 
 import logging
+import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -47,10 +48,16 @@ class Outputs:
         check_targets(self._chosen(), endings, inputs)
 
     def check_size(self, matrix: "Labelled") -> None:
-        from eigenspike.linalg.operator import require_dense
-
-        if self.cleaned:
-            require_dense(getattr(matrix.values, "n", None) or matrix.values.shape[0])
+        """The cleaned matrix is streamed, so only the disk limits it. GCTA's triangle takes a quarter of the room."""
+        if not self.cleaned:
+            return
+        n = getattr(matrix.values, "n", None) or matrix.values.shape[0]
+        size = n * n * (2 if self.cleaned.suffix.lower() == ".bin" else 8)
+        if size > (free := shutil.disk_usage(self.cleaned.resolve().parent).free):
+            raise ValueError(
+                f"A dense {n:,} × {n:,} result needs {size / 1e9:,.1f} GB on disk, and {free / 1e9:,.1f} GB is free. "
+                "Write --components instead, or ask for some entries in Python, with fit.entries()."
+            )
 
     def write(self, fit: "Fit", source: Path | None) -> None:
         from eigenspike.files import writers
@@ -65,7 +72,7 @@ class Outputs:
                     writers.write_components(fit.record, path)
                 case "cleaned":
                     markers = companion(source, ".N.bin") if source else None
-                    writers.write_matrix(fit.cleaned(), fit.record.labels, path, markers)
+                    writers.write_matrix(fit.cleaned_blocks(), fit.record.labels, path, markers)
                 case "plot":
                     write_plot(fit.plot, path)
                 case "report":

@@ -8,7 +8,7 @@ import numpy as np
 from eigenspike.denoising.noise import MODELS
 from eigenspike.denoising.records import Denoised
 from eigenspike.denoising.verdict import ADVICE
-from eigenspike.display.text import Rows, html_table, label_text, table
+from eigenspike.display.text import Rows, html_table, label_text, printable, table
 
 MOST_COMPONENTS = 40
 MOST_WILD_ENTRIES = 10
@@ -32,11 +32,16 @@ def row_name(record: Denoised, row: int) -> str:
 
 def _parts(record: Denoised) -> list[str | Rows]:
     """Paragraphs and tables, in order."""
-    parts: list[str | Rows] = [_headline(record), f"Verdict: {record.verdict}. {ADVICE[record.verdict]}"]
+    parts: list[str | Rows] = [
+        _headline(record),
+        *map(printable, record.notes),
+        f"Verdict: {record.verdict}. {ADVICE[record.verdict]}",
+    ]
     if record.rank:
         parts += [_components(record), _legend(record), _error(record), _refinement(record)]
     else:
         parts += [f"No component stands out from the noise at a false-alarm rate of {record.false_alarm:g}."]
+    parts += [_held_out(record)]
     if count := len(record.wild.values):
         listed = f" The largest {MOST_WILD_ENTRIES}:" if count > MOST_WILD_ENTRIES else ""
         parts += [
@@ -83,8 +88,16 @@ def _legend(record: Denoised) -> str:
 def _error(record: Denoised) -> str:
     return (
         f"Expected relative error, over the components found only: {record.relative_error:.3g}. This is not the error "
-        "of the whole matrix, which can be many times larger, since it leaves out all signal too weak to find. To "
-        "measure that, validate against an independent replicate."
+        "of the whole matrix, which can be many times larger, since it leaves out all signal too weak to find."
+    )
+
+
+def _held_out(record: Denoised) -> str:
+    if record.held_out_error is None:
+        return "To estimate the error of the whole cleaned matrix, call validate()."
+    return (
+        f"Held-out error of the cleaned matrix: {record.held_out_error:.2f}. That is its squared distance to a "
+        "replicate, over the input's, as estimated without one: 1 is no gain, and the truth itself scores 0.5."
     )
 
 

@@ -1,0 +1,88 @@
+"""A cleaned correlation too large to decompose: low rank, plus sparse, plus a share of the input, plus a diagonal."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from eigenspike.arrays import Array, Indices
+from eigenspike.cleaning import terms
+from eigenspike.cleaning.correlations import FIRST_THRESHOLDED, INPUT, Candidates
+from eigenspike.cleaning.repair import INDEFINITE, repair
+from eigenspike.cleaning.terms import Matrix, Places
+from eigenspike.cleaning.weighing import kept_pairs, safe_variances
+from eigenspike.linalg.stored import Stored
+
+# The sparse part holds at most this share of a row. Where more passes the threshold, the input serves as well.
+_DENSEST = 1 / 16
+# Lanczos finds the least eigenvalue to within this share of the diagonal.
+_TOLERANCE = 0.01
+
+
+def without_spectrum(candidates: Candidates) -> Candidates:
+    """Shrinking every eigenvalue needs them all, so the factors take that place too."""
+    return replace(candidates, spectral=candidates.factors)
+
+
+def cleaned(
+    matrix: Stored,
+    correlation: Matrix,
+    variances: Array,
+    loadings: Array,
+    samples: float,
+    weights: Array,
+    wild: Indices,
+) -> tuple[terms.Term, Array]:
+    """The entries off the diagonal, and the number of samples behind each variable."""
+    n, counts, scales = matrix.n, np.full(matrix.n, float(samples)), variances**-0.5
+    own = 1 - matrix.diagonal() / variances
+
+    def product(vector: Array) -> Array:
+        return np.asarray(scales * (matrix @ (scales * vector)) + own * vector)
+
+    with np.errstate(invalid="ignore"):
+        complete = np.isfinite(product(np.ones(n))).all()
+    if not complete or _least_eigenpair(product, n)[0] < -INDEFINITE:
+        values = correlation.to_dense()
+        counts = np.minimum(repair(values), samples)
+        correlation, product = Matrix(n, terms.dense(values)), values.__matmul__  # type: ignore[assignment]
+    average = max(float(product(np.ones(n)).sum() - n) / (n * (n - 1)), 0.0)
+    candidates = Candidates(correlation.term, samples, loadings, loadings, loadings[:, -1:], average)
+    factors, share = candidates.smooth_factors(weights), weights[INPUT]
+    extra = _sparse_part(candidates, weights, n)
+    parts = [terms.low_rank(factors), correlation.term, terms.sparse(extra)]
+    blend = Matrix(n, terms.weighted_sum(parts, [1, share, 1]))
+    rows, columns = kept_pairs(correlation, blend, samples, wild)
+    changes = correlation.entries(rows, columns) - blend.entries(rows, columns)
+    lower = scipy.sparse.csr_array((changes, (rows, columns)), shape=(n, n))
+    extra = extra + lower + lower.T
+    rest = 1 - share - np.sum(factors**2, axis=1)
+    least, direction = _least_eigenpair(
+        lambda x: factors @ (factors.T @ x) + share * product(x) + extra @ x + rest * x, n
+    )
+    # With no sparse part it is a sum of positive terms, unless the input had to be repaired.
+    wanted = safe_variances(direction, correlation, samples)[0] + _TOLERANCE * bool(extra.nnz or counts.min() < samples)
+    scale = 1 / (1 + max(wanted - least, 0))
+    return terms.weighted_sum([*parts[:2], terms.sparse(extra)], [scale, scale * share, scale]), counts
+
+
+def _sparse_part(candidates: Candidates, weights: Array, n: int) -> scipy.sparse.csr_array:
+    """What thresholding keeps of the residuals, in one pass."""
+    kept = terms.weighted_sum(map(candidates.beyond, candidates.centres()), weights[FIRST_THRESHOLDED:])
+    blocks, limit = [], 0.0
+    for run, at in Places.runs(n):
+        np.fill_diagonal((block := kept(at))[:, run], 0)
+        if not run.start:  # One limit for all keeps it symmetric.
+            limit = np.quantile(np.abs(block), 1 - _DENSEST)
+        blocks.append(scipy.sparse.csr_array(block * (np.abs(block) > limit)))
+    lower = scipy.sparse.tril(scipy.sparse.vstack(blocks), format="csr")
+    return scipy.sparse.csr_array(lower + lower.T)
+
+
+def _least_eigenpair(product: Callable[[Array], Array], n: int) -> tuple[float, Array]:
+    """The tolerance is relative to the eigenvalue, so the spectrum is first moved away from zero."""
+    shifted = LinearOperator((n, n), lambda vector: product(vector) + vector, dtype=np.float64)
+    values, vectors = eigsh(shifted, 1, which="SA", tol=_TOLERANCE, ncv=40, v0=np.sin(np.arange(1.0, n + 1) ** 2))
+    return float(values[0]) - 1, vectors

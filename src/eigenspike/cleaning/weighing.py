@@ -1,0 +1,146 @@
+"""Weigh the candidates for a correlation on held-out samples, and make the blend safe to invert."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import ndtri
+
+from eigenspike.arrays import Array, Indices, Mask
+from eigenspike.cleaning.blend import Trial, likeliest
+from eigenspike.cleaning.correlations import INPUT, Candidates, candidates_of
+from eigenspike.cleaning.splits import Split
+from eigenspike.cleaning.terms import Matrix, Term, dense, weighted_sum, with_diagonal
+from eigenspike.linalg.rows import row_slices
+
+# Up to this many variables are weighed whole. Of more, a sample is, so that the cost is bounded.
+MOST_WEIGHED, _SAMPLED = 1000, 400
+# Wild entries that link more rows than this are no family, and the entries between them are cleaned as usual.
+_LARGEST_FAMILY = 20
+_FALSE_ALARM = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Weighing:
+    """What the held-out samples showed."""
+
+    weights: Array  # one for each of `Candidates.terms`
+    inflation: float  # their variance, over what was expected of them
+    error: float  # the blend's squared distance to a replicate, over the input's
+
+
+def variables_to_weigh(n: int, rng: np.random.Generator) -> Indices:
+    return np.arange(n) if n <= MOST_WEIGHED else np.sort(rng.choice(n, _SAMPLED, replace=False))
+
+
+def weigh(
+    splits: Iterable[Split],
+    variances_of: Callable[[Array, float, Array], Array],
+    rng: np.random.Generator,
+    adapt: Callable[[Candidates], Candidates] | None = None,
+) -> Weighing:
+    trials, shares = [], []
+    for split in splits:
+        correlation = unit_diagonal(split.fitted.T @ split.fitted)
+        candidates = candidates_of(correlation.copy(), dense(correlation), split.fitted_count)
+        candidates = adapt(candidates) if adapt else candidates
+        held_out = split.held_out / np.sqrt(variances_of(split.fitted, split.fitted_count, candidates.residuals))
+        trials.append(Trial(_stacked(candidates.terms(), len(correlation)), held_out, split.held_out_count))
+        shares.append(split.fitted_count / (split.fitted_count + split.held_out_count))
+    share = float(np.mean(shares))
+    squares = sum(np.sum(trial.held_out**2) / trial.held_out.shape[1] for trial in trials)
+    inflation = squares / sum(trial.count for trial in trials) or 1.0
+    trials = [replace(trial, held_out=trial.held_out / np.sqrt(inflation)) for trial in trials]
+    weights = likeliest(trials, rng)
+    error = _replicate_error(trials, weights, share)
+    # The whole has less noise than the part that was fitted, in proportion, so the odds on the input rise.
+    weights[INPUT] /= share
+    return Weighing(weights / weights.sum(), inflation**share, error)
+
+
+def blended(candidates: Candidates, weights: Array) -> Matrix:
+    n = len(candidates.factors)
+    return Matrix(n, with_diagonal(weighted_sum(candidates.terms(), weights), np.ones(n)))
+
+
+def made_safe(blend: Array, source: Matrix, samples: float, wild: Indices) -> Array:
+    """Put back the entries that must stay, and raise each small eigenvalue that is less than is safe. In place."""
+    n = len(blend)
+    rows, columns = kept_pairs(source, Matrix(n, dense(blend)), samples, wild)
+    blend[rows, columns] = blend[columns, rows] = source.entries(rows, columns)
+    values, vectors = scipy.linalg.eigh(blend, subset_by_index=(0, min(n, max(n // 16, 100)) - 1))
+    wanted = np.maximum(values, safe_variances(vectors, source, samples))
+    raised = (vectors * np.sqrt(wanted - values))[:, wanted > values]
+    blend += raised @ raised.T
+    if len(values) < n and values[-1] < np.median(wanted):  # There are more of them than were computed.
+        blend[np.diag_indices(n)] += np.median(wanted) - values[-1]
+    return unit_diagonal(blend)
+
+
+def kept_pairs(source: Matrix, blend: Matrix, samples: float, wild: Indices) -> tuple[Indices, Indices]:
+    """The entries that stay as they came: the wild ones, those that refute the blend, and the rest of their families.
+
+    To keep two of three close relatives' correlations and shrink the third would make a false arbitrage.
+    """
+    n = source.n
+    found = [wild]
+    for (run, given), (_, cleaned) in zip(source.blocks(), blend.blocks(), strict=True):
+        rows, columns = np.nonzero(np.tril(_refute(given, cleaned, samples), run.start - 1))
+        found.append(np.array([rows + run.start, columns]))
+    pairs = np.hstack(found)
+    links = scipy.sparse.csr_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(n, n))
+    families = connected_components(links, directed=False)[1]
+    small = np.flatnonzero(np.bincount(families)[families] <= _LARGEST_FAMILY)
+    members = scipy.sparse.csr_array((np.ones(len(small)), (small, families[small])), shape=(n, n))
+    rows, columns = scipy.sparse.tril(members @ members.T + links + links.T, -1).nonzero()
+    return rows.astype(np.intp), columns.astype(np.intp)
+
+
+def _refute(given: Array, cleaned: Array, samples: float) -> Mask:
+    """Where some rows are too far from their blend, in Fisher's z, for chance anywhere in the matrix."""
+    limit = np.tanh(-ndtri(_FALSE_ALARM / given.shape[1] ** 2) / np.sqrt(max(samples - 2, 1)))
+    return np.asarray(np.abs(given - cleaned) > limit * (1 - given * cleaned))
+
+
+def safe_variances(vectors: Array, source: Matrix, samples: float) -> Array:
+    """The least variance to allow along each of these directions: half of what the samples show there.
+
+    A direction in which they show none, such as the difference of two copies, gets what one sample would add.
+    """
+    shown = sum(np.sum(vectors[run] * (block @ vectors), axis=0) for run, block in source.blocks())
+    return np.where((shown > 1e-10) & (samples > source.n), shown / 2, np.maximum(shown / 2, 1 / samples))
+
+
+def unit_diagonal(covariance: Array) -> Array:
+    """The correlation, in place. A variable with no variance is uncorrelated."""
+    deviations = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), 1))
+    for run in row_slices(len(covariance), 2**16):
+        covariance[run] /= deviations[run, None] * deviations
+    np.fill_diagonal(covariance, 1)
+    return covariance
+
+
+def _stacked(terms: list[Term], n: int) -> Array:
+    stack = np.empty((len(terms), n, n))
+    for layer, term in zip(stack, terms, strict=True):
+        for run, block in Matrix(n, term).blocks():
+            layer[run] = block
+        np.fill_diagonal(layer, 1)
+    return stack
+
+
+def _replicate_error(trials: list[Trial], weights: Array, share: float) -> float:
+    """The held-out part is noisier than a replicate, but adds the same to both distances, so their difference holds."""
+    gain = distance = 0.0
+    for trial in trials:
+        target = trial.held_out.T @ trial.held_out / trial.count
+        np.fill_diagonal(target, 1)
+        given, blend = trial.candidates[INPUT], np.tensordot(weights, trial.candidates, 1)
+        raw, refuted = np.sum((given - target) ** 2), _refute(given, blend, trial.count * share / (1 - share))
+        gain += raw - np.sum((np.where(refuted, given, blend) - target) ** 2)
+        distance += raw
+    # Of the distance between the two parts, the share 1 − `share` is the fitted part's noise.
+    return max(1 - gain / (2 * (1 - share) * distance), 0.5) if distance else 1.0
