@@ -13,7 +13,7 @@ from harness import best_time, peak_memory, show
 from scipy import io, sparse
 
 import eigenspike as es
-from eigenspike.files import saved
+from eigenspike.files import read_table, saved
 from eigenspike.files.writers import write_components, write_matrix
 
 
@@ -45,9 +45,21 @@ def dense_files(scale, rng):
         file.writelines(f"g{i}" + ",%.6f" * n % tuple(row.tolist()) + "\n" for i, row in enumerate(matrix))
     yield "m.csv", n * n, {}, partial(pd.read_csv, index_col=0)
 
+    pd.DataFrame(matrix[: n // 2, : n // 2]).to_csv("digits.csv")  # all 17 of them
+    yield "digits.csv", (n // 2) ** 2, {}, partial(pd.read_csv, index_col=0)
+    pd.DataFrame(matrix).add_prefix("g").to_parquet("m.parquet")
+    yield "m.parquet", n * n, {}, pd.read_parquet
+    below = np.tri(n, k=-1, dtype=bool)
+    matrix[below].astype("<f4").tofile("m.king.bin")
+    Path("m.king.id").write_text("".join(f"p{i}\n" for i in range(n)))
+    yield "m.king.bin", n * n, {}, partial(np.fromfile, dtype="<f4")
+
     small = planted(2e5 * scale, rng)
     Path("m.rel").write_text("".join("\t".join(f"{x:.6g}" for x in row[: i + 1]) + "\n" for i, row in enumerate(small)))
     yield "m.rel", small.size, {}, partial(pd.read_csv, sep="\t", names=range(len(small)))
+    rows = Path("m.rel").read_text().splitlines()
+    Path("m.phy").write_text(f"{len(rows)}\n" + "".join(f"t{i}\t{row}\n" for i, row in enumerate(rows)))
+    yield "m.phy", small.size, {}, partial(pd.read_csv, sep="\t", skiprows=1, names=range(len(small) + 1))
     i, j = np.tril_indices(len(small))
     write_rows(Path("k.grm.gz"), zip(i + 1, j + 1, small[i, j].tolist(), strict=True), "%d\t%d\t1000\t%.6e\n")
     yield "k.grm.gz", small.size, {}, partial(pd.read_csv, sep="\t", header=None)
@@ -76,6 +88,29 @@ def sparse_files(scale, rng):
     yield "sparse.mtx", len(ends), {}, lambda name: io.mmread(name, spmatrix=False).tocsr()
     sparse.save_npz("sparse.npz", matrix, compressed=False)
     yield "sparse.npz", len(ends), {}, sparse.load_npz
+
+
+def table_files(scale, rng):
+    """Write each format that only holds a table, and yield it with its number of entries, our call and the bare one."""
+    import anndata
+    from bed_reader import open_bed, to_bed
+
+    def every_marker(name):
+        calls = read_table(name).values
+        return sum(calls.markers(slice(start, start + 1000)).size for start in range(0, calls.shape[1], 1000))
+
+    calls = rng.integers(3, size=(2000, 5000 * scale), dtype=np.int8)
+    to_bed("g.bed", calls, {"chromosome": ["1"] * calls.shape[1]})
+    yield "g.bed", calls.size, every_marker, lambda name: open_bed(name).read(dtype="int8")
+    counts = sparse.random_array((2000 * scale, 10_000), density=0.05, format="csr", dtype=np.float32, rng=rng)
+    counts.data = np.ceil(5 * counts.data)
+    anndata.AnnData(sparse.csr_matrix(counts)).write_h5ad("c.h5ad")
+    yield "c.h5ad", counts.nnz, read_table, anndata.read_h5ad
+    Path("10x").mkdir()
+    io.mmwrite("10x/matrix.mtx", counts.T.astype(int))
+    for name, count in zip(("barcodes", "features"), counts.shape, strict=True):
+        Path(f"10x/{name}.tsv").write_text("".join(f"{name}{i}\n" for i in range(count)))
+    yield "10x", counts.nnz, read_table, lambda name: io.mmread(f"{name}/matrix.mtx", spmatrix=False).T.tocsr()
 
 
 def outputs(scale, rng):
@@ -112,5 +147,7 @@ def formats(rng):
                 measure(name, size, partial(es.read, name, **options), partial(bare, name))
                 for name, size, options, bare in files
             ]
+            for name, size, ours, bare in table_files(scale, rng):
+                rows.append(measure(name, size, partial(ours, name), partial(bare, name)))
             show(f"Reading, {scale} times the usual size", rows)
             show(f"Writing, {scale} times the usual size", outputs(scale, rng))

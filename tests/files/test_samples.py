@@ -183,3 +183,31 @@ def test_an_array_stays_mapped_either_way_round(tmp_path):
     for samples, expected in (("rows", COUNTS), ("columns", COUNTS.T)):
         values = read_table(tmp_path / "t.npy", samples=samples).values
         assert (type(values), values.tolist()) == (np.memmap, expected.tolist())
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "options"),
+    [("e.edges", "", {}), ("e.txt", "from to weight\n", {}), ("e.txt", "", {"layout": "edges"})],
+)
+def test_an_edge_list_is_the_table_of_its_adjacency_which_may_be_directed(tmp_path, name, header, options):
+    (tmp_path / name).write_text(header + "0 1 2\n1 0 3\n1 2 4\n2 2 5\n")
+    assert read_table(tmp_path / name, **options).values.toarray().tolist() == [[0, 2, 0], [3, 0, 4], [0, 0, 5]]
+
+
+def test_an_empty_sample_is_not_dropped_in_silence(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n1.5,2\n,\n3,4\n5,7\n,\n")
+    assert read_table(tmp_path / "t.csv").notes == ("Left out, as holding no numbers: line 3 (empty).",)
+
+
+@pytest.mark.parametrize("corner", ["", "sample", None])
+def test_wavelengths_above_spectra_are_their_names(tmp_path, corner):
+    frame = measured(20, 30).set_axis(400 + np.arange(30) / 2, axis=1)
+    (tmp_path / "t.csv").write_text(frame.to_csv(index=corner is not None, index_label=corner))
+    np.testing.assert_array_equal(read_table(tmp_path / "t.csv").values, frame)
+
+
+@pytest.mark.parametrize("name", ["k.king", "k.grm.bin", "d.phy"])
+def test_a_matrix_of_relations_is_no_table(tmp_path, name):
+    (tmp_path / name).write_text("0.5\n0.1 0.2\n")
+    with pytest.raises(ValueError, match="not a table of observations"):
+        read_table(tmp_path / name)

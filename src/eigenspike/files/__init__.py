@@ -72,6 +72,8 @@ def read(path: str | os.PathLike[str], **options: Any) -> "Labelled":
     from eigenspike.files.sources import reading
 
     file, chosen = Path(path), Options(**options)
+    if chosen.samples and chosen.layout in ("edges", "named-edges"):
+        raise ValueError("--samples reads a table of observations, not edges: leave out --layout.")
     with reading(file):
         found = _as_stored(file, chosen)
         return correlation(oriented(found, chosen.samples)) if chosen.samples else square(found, chosen.symmetrize)
@@ -81,7 +83,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> "Table":
     """Read a table of samples and variables, from whatever `read` takes, a .bed or .h5ad file, or a 10x folder.
 
     The options are those of `read`. The samples are the file's rows, or a 10x folder's columns, unless `samples` says
-    otherwise. In the result they are always rows.
+    otherwise. In the result they are always rows. An edge list gives its adjacency, which may be directed.
     """
     from eigenspike.files.shaping import oriented
     from eigenspike.files.sources import reading
@@ -95,7 +97,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> "Table":
 
 def _as_stored(path: Path, options: Options) -> "Table":
     """The numbers and labels, as the file has them."""
-    from eigenspike.files.sources import plain_name
+    from eigenspike.files.sources import NO_TABLE, plain_name
 
     def ends_in(ending: str) -> bool:
         return re.search(rf"\.({ending})$", plain_name(path)) is not None
@@ -106,6 +108,8 @@ def _as_stored(path: Path, options: Options) -> "Table":
         raise ValueError(_REFUSED[refused])
     else:
         module, reader = _READERS.get(next(filter(ends_in, _READERS), ""), ("text", "read_text"))
+    if options.samples and module in ("kinship", "phylip") and reader != "read_rows":  # which looks first
+        raise ValueError(NO_TABLE)
     logging.getLogger("eigenspike").info("Reading %s", path)
     found: Table = getattr(import_module(f"{__name__}.{module}"), reader)(path, options)
     return found

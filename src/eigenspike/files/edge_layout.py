@@ -35,10 +35,10 @@ class Columns(NamedTuple):
 
 def find_columns(head: list[Row], options: Options, certain: bool = False) -> Columns | None:
     """The columns of an edge list, or None if these rows begin a matrix or a table of observations."""
-    if options.samples or options.layout == "matrix":
-        return None
     certain = certain or options.layout != "auto" or options.weight is not None
     rows = [row._replace(cells=cells) for row in head if (cells := _trimmed(row))]
+    if options.layout == "matrix" or (options.samples and not certain and not _says_edges(rows)):
+        return None
     plain = [row for row in rows if not row.comment]
     if not certain and plain and not plain[0].cells[0] and len(plain) == len(plain[0].cells) <= 3:
         return None  # a small matrix with labels
@@ -75,6 +75,12 @@ def _by_heading(rows: list[Row], certain: bool) -> _Found | None:
         if body and (certain or (plain and _are_nodes(body, sources[0], targets[0]))):  # not V1 … V9
             return names, body, (sources[0], targets[0])
     return None
+
+
+def _says_edges(rows: list[Row]) -> bool:
+    """Whether a file that was expected to hold samples is headed as nothing but edges and their weights."""
+    keys = [set(map(_key, row.cells)) - {""} for row in rows if not row.comment][:1]
+    return any(len(row) <= 3 and ({"source", "target"} <= row or {"from", "to"} <= row) for row in keys)
 
 
 def _by_position(rows: list[Row], header: bool | None, certain: bool) -> _Found | None:

@@ -20,6 +20,8 @@ def read_edges(cells: Cells, columns: Columns, options: Options) -> Table:
     """A sparse matrix. The notes say which column gave the weights."""
     blocks = cells.blocks(columns.line, () if columns.numbered else columns.ends)
     ends, weights = map(np.concatenate, zip(*(_edges(*block, columns, cells.decimal) for block in blocks), strict=True))
+    if not len(ends):
+        raise ValueError("it holds no edges.")
     nodes, labels = _by_number(ends) if columns.numbered else _by_name(ends)
     n = len(labels) if labels else int(nodes.max()) + 1
     logging.getLogger("eigenspike").info("Found %s edges among %s nodes", f"{len(nodes):,}", f"{n:,}")
@@ -36,7 +38,7 @@ def read_edges(cells: Cells, columns: Columns, options: Options) -> Table:
         left_out = [name for name in cells.attributes if name != weight]
     notes = [f"The edges' weights are from {weight}." if weight else "Each edge has weight 1."]
     notes += [f"Left out: {listed(left_out)}."] if left_out else []
-    matrix = matrix if options.symmetrize else _undirected(matrix, labels)
+    matrix = matrix if options.symmetrize else _undirected(matrix, labels, or_directed=bool(options.samples))
     return Table(matrix, labels, labels, tuple(left_out), notes=tuple(notes))
 
 
@@ -91,8 +93,8 @@ def _by_number(ends: Any) -> tuple[Any, Labels | None]:
     return (ends, None) if used[0] else (ends - 1, tuple(range(1, last + 1)))
 
 
-def _undirected(matrix: Any, labels: Labels | None) -> Any:
-    """Each edge must be listed once, in either direction, or every edge in both."""
+def _undirected(matrix: Any, labels: Labels | None, or_directed: bool) -> Any:
+    """Each edge is listed once, in either direction, or every edge in both. Any other network is directed."""
     reverse = matrix.T.tocsr()
     loops = matrix.diagonal()
     if matrix.astype(bool).multiply(reverse.astype(bool)).count_nonzero() == np.count_nonzero(loops):
@@ -102,6 +104,8 @@ def _undirected(matrix: Any, labels: Labels | None) -> Any:
         return both
     gaps = abs(matrix - reverse).tocoo()
     if gaps.nnz and gaps.data.max() > 1e-6 * abs(matrix).max():  # beyond the rounding of float32 or of six digits
+        if or_directed:
+            return matrix
         i, j = gaps.row[gaps.data.argmax()], gaps.col[gaps.data.argmax()]
         first, second = (as_text(labels[k] if labels else k)[:60] for k in (i, j))
         raise ValueError(

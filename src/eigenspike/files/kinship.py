@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenspike.files.labels import person, require_distinct
 from eigenspike.files.options import Options
-from eigenspike.files.sources import SMALLER, plain_name
+from eigenspike.files.sources import NO_TABLE, SMALLER, plain_name
 from eigenspike.files.triangles import side, with_diagonal
 from eigenspike.labelled import Labels, Table
 from eigenspike.limits import require_memory
@@ -85,7 +85,9 @@ def read_rows(path: Path, options: Options) -> Table:
         raise ValueError("it lists only some pairs of markers. For a matrix, give PLINK's --r or --r2 the word square.")
     if not people and (words or kind == ".dist"):  # other programs use these endings too
         return text.read_text(path, options)
-    values = tables.read_cells(cells, replace(options, header=False, diagonal=True, samples=None)).values
+    if options.samples:
+        raise ValueError(NO_TABLE)
+    values = tables.read_cells(cells, replace(options, header=False, diagonal=True)).values
     triangle = np.isnan(values[0, 1:]).all() and len(values) == values.shape[1]
     if triangle and kind in _DIAGONALS and not (kind == ".mibs" and (values.diagonal() == 1).all()):
         values = with_diagonal(values, _DIAGONALS[kind])

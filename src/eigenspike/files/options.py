@@ -50,5 +50,5 @@ class Options:
         for name, allowed in choices.items():
             if getattr(self, name) not in (None, *get_args(allowed)):
                 raise ValueError(f"{name} must be one of {get_args(allowed)}, not {getattr(self, name)!r}.")
-        if self.samples and (self.symmetrize or self.layout in ("edges", "named-edges")):
-            raise ValueError("--samples reads a table of observations: leave out --symmetrize and --layout.")
+        if self.samples and self.symmetrize:
+            raise ValueError("A table of observations is not made symmetric: leave out --symmetrize.")

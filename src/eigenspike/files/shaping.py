@@ -37,8 +37,6 @@ def square(found: Table, symmetrize: Symmetrize | None) -> Labelled:
 
 def oriented(found: Table, samples: Samples) -> Table:
     """A table with its samples in rows."""
-    if isinstance(found.values, Triangle):
-        raise ValueError("it is a relationship matrix, not a table of observations. Denoise it, with no --samples.")
     values = _checked(found.values)
     if samples == "rows":
         return replace(found, values=values)

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from eigenspike.limits import require_memory, require_rows
 
+NO_TABLE = "it is a symmetric matrix, not a table of observations. Denoise it, with no --samples."
 SMALLER = "If the size is right, store the matrix as .npy or .grm.bin, which are read from disk as needed."
 
 

@@ -49,7 +49,7 @@ def _from_first_row(head: list[Row]) -> tuple[list[Row], bool]:
     kinds = _kinds(rows)
     numeric = kinds[:, (kinds > 0).any(axis=0) & (kinds[(kinds > 0).any(axis=1)].sum(axis=0) >= 0)]  # not text
     if not numeric.size:
-        raise ValueError("it holds no numbers.")
+        raise ValueError("it holds no numbers." + " If it lists edges, pass --layout edges." * (len(rows) > 1))
     filled, numbers, words = np.count_nonzero(kinds, axis=1), (numeric > 0).sum(axis=1), (numeric < 0).sum(axis=1)
     width, cornered = median_high(filled[numbers > 0]), (kinds[:, 0] == 0) & (kinds[:, 1] < 0)
     named = (words > numbers) & (2 * (filled + cornered) > max(width, 2))

@@ -91,7 +91,7 @@ def read_cells(cells: Cells, options: Options) -> Table:
         require_distinct(headings, "columns", (data + start.margin + 1).tolist())
 
     left_out = [(header and header[j]) or f"column {j + start.margin + 1}" for j in others if j not in used]
-    lines = [f"line {grid.lines[i]} ({grid.texts[0][i]})" for i in remarks]
+    lines = [f"line {grid.lines[i]} ({grid.texts[0][i] or 'empty'})" for i in remarks]
     reasons = {"text or identifiers": left_out, "holding no numbers": lines}
     notes = tuple(f"Left out, as {reason}: {listed(names)}." for reason, names in reasons.items() if names)
     left_out += [grid.texts[0][i] for i in remarks if options.samples == "columns" and grid.words[i, 1:].any()]
@@ -119,6 +119,7 @@ def _extent(grid: _Grid, top: list[str], header: bool, options: Options) -> tupl
     size = int(np.flatnonzero(columns)[-1]) + 1 if header else min(grid.values.shape)
     if not options.samples and not text[0] and (not header or top[0]) and np.array_equal(rows[:size], used[:size]):
         rows[:size] = columns[:size] = True
+    remarks[:end] |= bool(options.samples)  # a row of bare separators may have been a sample
     return np.flatnonzero(rows), np.flatnonzero(columns), np.flatnonzero(remarks & ~rows)
 
 
