@@ -184,6 +184,12 @@ def test_a_comment_is_skipped_wherever_it_stands(read_text, place, separator, re
     assert links(read_text("\n".join(lines))) == both_ways((a, b, 1) for a, b, _ in chain(300))
 
 
+@pytest.mark.parametrize("separator", " ,")
+def test_a_long_preamble_of_comments_does_not_hide_the_edges(read_text, separator):
+    text = "# a licence, line by line\n" * 500 + "\n".join(separator.join(edge[:2]) for edge in chain(9))
+    assert links(read_text(text)) == both_ways((a, b, 1) for a, b, _ in chain(9))
+
+
 def test_a_hashtag_or_a_quoted_mark_is_a_node(read_text):
     assert read_text("#a,#b\n#b,#c\n#c,#d\n#d,#a\n").labels == ("#a", "#b", "#c", "#d")
     assert read_text('"# a" b\nb c\nc d\nd "# a"\n').labels == ("# a", "b", "c", "d")

@@ -211,3 +211,10 @@ def test_a_matrix_of_relations_is_no_table(tmp_path, name):
     (tmp_path / name).write_text("0.5\n0.1 0.2\n")
     with pytest.raises(ValueError, match="not a table of observations"):
         read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize("header", ["Price,Close,Close\nTicker,a,b\nDate,,\n", "day,a,b\n,(cm),[kg]\n"])
+def test_a_header_of_several_rows_gives_its_names_and_no_sample(tmp_path, header):
+    (tmp_path / "t.csv").write_text(header + "mon,1.5,2\ntue,3,4\nwed,5,7\n")
+    table = read_table(tmp_path / "t.csv")
+    assert (table.rows, table.columns, len(table.notes)) == (("mon", "tue", "wed"), ("a", "b"), 1)

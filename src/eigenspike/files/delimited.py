@@ -6,11 +6,11 @@ pandas cannot say which rows were short. With no quotes left, counting a record'
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,8 @@ class Text(Cells):
         cells, lines = start.count(mark) + start.count("\n"), start.count("\n")
         self._characters = _BLOCK * min(len(start) // cells + 1, 32) * (4 if cells > 1000 * lines else 1)
         self.attributes = list(dict.fromkeys(re.findall(r"[{ ]'([^']+)': ", "".join(_ATTRIBUTES.findall(start)))))
-        self.head = list(islice(self._rows(), HEAD))
+        runs = groupby(self._rows(), lambda row: row.comment)  # of a run of comments, only the last could be a header
+        self.head = list(islice(chain.from_iterable(deque(run, 1) if comment else run for comment, run in runs), HEAD))
         self.decimal = options.decimal or decimal_mark(self.head, mark)
 
     def blocks(self, start: int, texts: Collection[int]) -> Iterator[Block]:
@@ -152,9 +153,9 @@ def _comment(separator: str) -> re.Pattern[str]:
 
 def _separator(start: str) -> str:
     """Of tab, semicolon, comma and bar, the one that cuts most lines alike, if half have it. Otherwise a space."""
-    lines = _QUOTED.sub("q", _ATTRIBUTES.sub("1", start)).split("\n")[: 10 * HEAD]
+    lines = _QUOTED.sub("q", _ATTRIBUTES.sub("1", start)).split("\n")
     lines = [line.strip(" ") for line in lines if line.strip() and not line.startswith(("# ", "% "))]
-    lines = [line for line in lines if not line.startswith(("#", "%"))] or lines
+    lines = [line for line in lines if not line.startswith(("#", "%"))][: 10 * HEAD] or lines
     body = lines[len(lines) // 3 :]  # past any title
     marks = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in body) >= max(len(body), 1)]
     alike = {mark: max(Counter(line.count(mark) for line in lines if mark in line).values()) for mark in marks}

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenspike.arrays import Indices
-from eigenspike.files.cells import Cells, Row, fractions, is_missing, is_ordered, is_whole, is_word, number
+from eigenspike.files.cells import HEAD, Cells, Row, fractions, is_missing, is_ordered, is_whole, is_word, number
 from eigenspike.files.labels import counts, is_identifier, is_integer
 from eigenspike.files.options import Options
 
 _WIDEST = 200  # cells of a row that are looked at
+_FURTHER = f" in its first {HEAD} rows. Remove a longer preamble, or if it lists edges, pass --layout edges."
 
 
 class Start(NamedTuple):
@@ -49,7 +50,7 @@ def _from_first_row(head: list[Row]) -> tuple[list[Row], bool]:
     kinds = _kinds(rows)
     numeric = kinds[:, (kinds > 0).any(axis=0) & (kinds[(kinds > 0).any(axis=1)].sum(axis=0) >= 0)]  # not text
     if not numeric.size:
-        raise ValueError("it holds no numbers." + " If it lists edges, pass --layout edges." * (len(rows) > 1))
+        raise ValueError("it holds no numbers" + (_FURTHER if len(rows) > 1 else "."))
     filled, numbers, words = np.count_nonzero(kinds, axis=1), (numeric > 0).sum(axis=1), (numeric < 0).sum(axis=1)
     width, cornered = median_high(filled[numbers > 0]), (kinds[:, 0] == 0) & (kinds[:, 1] < 0)
     named = (words > numbers) & (2 * (filled + cornered) > max(width, 2))
@@ -59,7 +60,8 @@ def _from_first_row(head: list[Row]) -> tuple[list[Row], bool]:
     body = int(np.argmax(data))
     if headers := np.flatnonzero(named[:body]).tolist():
         distinct = [i for i in headers if len(set(filter(str.strip, rows[i].cells[:_WIDEST]))) == filled[i]]
-        return rows[(distinct or headers)[-1] :], True
+        plain = [i for i in distinct if not all(cell[:1] in "([" for cell in rows[i].cells[1:])]  # not (cm), (kg)
+        return rows[(plain or distinct or headers)[-1] :], True
     # Rows just above are data if they are short of numbers only because they are the tip of a triangle, or missing.
     tips = (numbers > 0) & ((kinds < 0).sum(axis=1) <= (kinds[body] < 0).sum())
     while body and (tips[body - 1] or not filled[:body].any()):

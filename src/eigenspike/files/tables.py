@@ -113,6 +113,8 @@ def _extent(grid: _Grid, top: list[str], header: bool, options: Options) -> tupl
     end = int(np.flatnonzero(numbered)[-1]) + 1
     if not options.samples:  # a matrix may end in rows that are missing
         end = max(end, int(np.count_nonzero((grid.filled[:end].any(axis=0) | headed) & ~text)))
+    elif header:  # as under the header that pandas writes for columns of several levels
+        remarks[: int(np.argmax(numbered))] = True
     remarks[end:] = grid.filled[end:].any(axis=1)
     rows, used = np.asarray(grid.filled.any(axis=1) & ~remarks), np.asarray(grid.filled[~remarks].any(axis=0))
     columns = used | headed
