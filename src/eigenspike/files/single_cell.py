@@ -77,4 +77,4 @@ def _lines(folder: Path, names: list[str], options: Options) -> list[list[str]]:
     if path is None:
         raise ValueError(f"it has a matrix, but no {names[0]}.")
     with open_file(path, "rt", encoding=options.encoding) as file:
-        return [line.rstrip("\n").split("\t") for line in file if line.strip()]
+        return [line.rstrip().split("\t") for line in file if line.strip()]
