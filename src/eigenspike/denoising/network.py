@@ -23,7 +23,7 @@ from eigenspike.networks.smoothing import smoothed
 log = logging.getLogger("eigenspike")
 
 # The search goes down to the test's own margin, while its products read no more than about this many entries.
-_SEARCH_WORK = 1e8
+_SEARCH_WORK = 5e7
 
 
 def denoise_network(network: Network, settings: Settings) -> Denoised:

@@ -52,7 +52,8 @@ def bethe(network: Network) -> Bethe:
     onward = damping * np.maximum(second - ratio(fourth, second), 0)
     branching = np.sqrt(ratio(total(onward * (squares @ onward)), total(second)))
     typical = ratio(total(fourth), total(second))
-    coupling = np.where(total(degrees - 2) > 0, ratio(typical, np.maximum(branching, typical / _STRONGEST)), _WEAK)
+    cyclic = total(degrees - 2) > 0
+    coupling = np.where(cyclic, ratio(typical, np.maximum(branching, typical / _STRONGEST)), _WEAK)
     gain = (np.sqrt(ratio(coupling, typical)) / (1 - coupling))[parts]
     if network.unweighted:  # A node's edges are then nearly alike, which saves a pass over them.
         diagonal = 1 + ratio(second**2, fourth) * _diagonal_share(gain**2 * ratio(fourth, second))
@@ -60,9 +61,9 @@ def bethe(network: Network) -> Bethe:
         entries = scaled(squares.values, gain * damping)
         diagonal = 1 + with_weights(entries, _diagonal_share(entries.data)).sum(axis=1)
     scaling = np.sqrt(damping * gain / diagonal)
-    # Tracy and Widom's scale, for as many nodes as share the largest part's noise. Strong couplings narrow it.
+    # Tracy and Widom's scale, for as many nodes as share the noise that reaches the edge. Strong couplings narrow it.
+    size = max(float(ratio((total(second) @ cyclic) ** 2, total(second**2) @ cyclic)), 1.0)
     main = np.bincount(parts).argmax()
-    size = max(float(ratio(total(second) ** 2, total(second**2))[main]), 1.0)
     spread = size ** (-2 / 3) * float((1 - coupling[main]) / (1 + coupling[main]))
     if network.signed or not scaling.any():
         return Bethe(scaling, -1.0, 1.0, spread)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from eigenspike.arrays import Array, Indices, Mask
+from eigenspike.linalg.sparse import Sparse
 
 Adjacency: TypeAlias = Any  # a symmetric `scipy.sparse.csr_array`, with an empty diagonal and no stored zeros
 
@@ -103,14 +105,21 @@ class Network:
 
 def with_weights(adjacency: Adjacency, weights: NDArray[Any]) -> Adjacency:
     """The same edges, whose index arrays are shared, with other weights."""
-    return scipy.sparse.csr_array((weights, adjacency.indices, adjacency.indptr), shape=adjacency.shape)
+    other = scipy.sparse.csr_array((weights, adjacency.indices, adjacency.indptr), shape=adjacency.shape)
+    other.has_canonical_format = adjacency.has_canonical_format  # which saves a pass to find out
+    return other
 
 
 def scaled(adjacency: Adjacency, scaling: Array) -> Adjacency:
     """sᵢ·Aᵢⱼ·sⱼ."""
-    entries = scaling[adjacency.indices]
-    entries *= np.repeat(scaling, np.diff(adjacency.indptr))
-    entries *= adjacency.data
+    starts, columns, values = adjacency.indptr, adjacency.indices, adjacency.data
+    if not Sparse(adjacency).threaded:
+        return with_weights(adjacency, values * (np.repeat(scaling, np.diff(starts)) * scaling[columns]))
+    from eigenspike.linalg.compiled import THREADS, in_threads
+    from eigenspike.networks.kernels import scale_rows
+
+    entries, shares = np.empty(len(values)), pairwise(len(scaling) * np.arange(THREADS + 1) // THREADS)
+    in_threads(lambda share: scale_rows(starts, columns, values, scaling, *share, entries), list(shares))
     return with_weights(adjacency, entries)
 
 

@@ -15,7 +15,7 @@ log = logging.getLogger("eigenspike")
 DENSE_ROWS = 400
 # A vector is kept once its residual is this share of its eigenvalue's distance from the noise. The squared error
 # that is left is then far below that of the noise.
-_TOLERANCE = 0.02
+_TOLERANCE, _TIE = 0.02, 1e-5
 # The polynomial may stretch the spectrum this much, which leaves half of the digits to the weakest outlier.
 _STRETCH, _HIGHEST_DEGREE = 1e8, 15
 _OUTLINE_STEPS, _BASIS_ENTRIES, _BASIS_SIZE = 12, 4e8, 4000
@@ -91,18 +91,18 @@ def outlying(operator: Operator, quick: Operator, limits: Limits, weakest: float
     products = int(np.log(10 * np.sqrt(n)) / np.log(weakest)) + 1
     run = Lanczos(quick, rng.standard_normal((n, 2)), rng)
     plain = products <= 4 * _OUTLINE_STEPS
-    run.advance(products if plain else _OUTLINE_STEPS, spare=products // 3 * plain)
+    run.advance(products + 1 if plain else _OUTLINE_STEPS, spare=products * plain)
     ritz = run.ritz()
     while plain and run.steps <= 3 * products:
         passed = limits.passed_by(ritz.values)
         heights = limits.heights(ritz.values[passed])
-        if may_hide_copies(ritz.values[passed], run.width, 1e-5):
+        if may_hide_copies(ritz.values[passed], run.width, _TIE):
             break
         # Each outlier takes a vector of the basis that would have gone to the search.
         short = products + len(heights) // run.width - run.steps
-        if short <= 0 and (ritz.residuals[passed] <= _TOLERANCE * heights).all():
+        if short <= 0 and _converged(ritz.values[passed], ritz.residuals[passed], heights, run.width).all():
             return Outlying(ritz.values[passed], run.vectors(ritz, passed), *_bulk(ritz.values, ritz.masses, limits))
-        run.advance(max(short, 3))
+        run.advance(max(short, 2))
         ritz = run.ritz()
     del run
     values, vectors, complete = _filtered(_polynomial(operator, limits, ritz), limits, products, rng)
@@ -130,10 +130,11 @@ def _filtered(filter: Chebyshev, limits: Limits, products: int, rng: np.random.G
         ritz = run.ritz()
         values = filter.inverse(ritz.values)
         passed = limits.passed_by(values)
-        known = passed & (ritz.residuals <= _TOLERANCE * (np.abs(ritz.values) - 1))
+        known, outliers = passed.copy(), ritz.values[passed]
+        known[passed] = _converged(outliers, ritz.residuals[passed], np.abs(outliers) - 1, run.width)
         short = fewest + int(passed.sum()) // max(run.width, 1) - run.steps
         settled = short <= 0 and (known == passed).all()
-        copies = may_hide_copies(values[known], max(run.width, 1), 1e-7)
+        copies = may_hide_copies(values[known], max(run.width, 1), _TIE**2)
         finished = run.size == n or (settled and not copies)
         if finished or run.size > min(_BASIS_ENTRIES / n, _BASIS_SIZE):
             return values[known], run.vectors(ritz, known), finished
@@ -141,6 +142,14 @@ def _filtered(filter: Chebyshev, limits: Limits, products: int, rng: np.random.G
         if copies and settled:
             run.widen(run.width)
             steps = fewest
+
+
+def _converged(values: Array, residuals: Array, heights: Array, width: int) -> Mask:
+    """Equal groups give eigenvalues that nearly tie. Where more lie together than the block is wide, one may still be
+    mixed into the others, and their residuals are then about as large as their spacing."""
+    padded = np.pad(values, width, constant_values=(-np.inf, np.inf))
+    spacings = np.minimum(padded[2 * width :] - values, values - padded[: len(values)])
+    return np.asarray(residuals <= _TOLERANCE * np.minimum(heights, 3 * spacings + _TIE * np.abs(values)))
 
 
 def _bulk(values: Array, masses: Array, limits: Limits) -> tuple[Array, Array]:
