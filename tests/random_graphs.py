@@ -33,9 +33,10 @@ def from_pairs(n, first, second):
 
 
 def reweighted(graph, weights):
-    """The same edges, with the weights that a function gives to their two ends."""
+    """The same edges without loops, with the weights that a function gives to their two ends, or with their own."""
     upper = scipy.sparse.triu(graph, 1, format="coo")
-    upper = scipy.sparse.csr_array((weights(upper.row, upper.col), upper.coords), shape=graph.shape)
+    values = weights(upper.row, upper.col) if weights else upper.data.astype(float)
+    upper = scipy.sparse.csr_array((values, upper.coords), shape=graph.shape)
     return upper + upper.T
 
 
@@ -97,6 +98,16 @@ def lfr(n, mixing, degree, sizes, rng):
                 else:
                     edges.add((first, second))
     return from_pairs(n, *np.array(list(edges)).T), groups
+
+
+def nested(n, count, degree, rng, local=0.7):
+    """Uneven groups with hubs, in which a share `local` of the edges stay within cells of 4 to 128 nodes."""
+    activity, shares = rng.pareto(2.2, n) + 1, rng.dirichlet(np.full(count, 5.0))
+    graph, groups = planted(n, 2 * np.eye(count) / shares + 1, degree * (1 - local), rng, activity, shares)
+    order, edges = np.argsort(groups, kind="stable"), round(n * degree * local / 2)
+    first, cells = rng.choice(n, edges, p=activity / activity.sum()), 2 ** rng.integers(2, 8, edges)
+    second = order[np.minimum(np.argsort(order)[first] // cells * cells + rng.integers(cells), n - 1)]
+    return ((graph + from_pairs(n, first, second)) > 0).astype(float), groups
 
 
 def bethe_hessian(graph, most=12):

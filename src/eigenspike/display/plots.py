@@ -1,18 +1,30 @@
 """Pictures of a fit. Each returns its figure: that of the axes given, or else a new one from pyplot."""
 
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from math import ceil, floor, log10, sqrt
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from matplotlib import color_sequences
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from eigenspike.arrays import Array
+from eigenspike.arrays import Array, Indices
 from eigenspike.denoising.records import Bulk, Components, Denoised
+from eigenspike.display.text import label_text
+from eigenspike.networks.kmeans import directions
+
+Groups: TypeAlias = Sequence[Hashable]  # one for each row, or None for a row that has none
 
 NOISE, SIGNAL, INK = "#9db4c8", "#c8451b", "#333333"
 MOST_POINTS = 20_000
 MOST_PRIORS = 12
+# Strong colours and then their tints, without the greys.
+_COLOURS = [color_sequences["tab20"][place] for place in (*range(0, 20, 2), *range(1, 20, 2)) if place not in (14, 15)]
+_GREY = "#c8c8c8"
 
 
 def spectrum(record: Denoised, ax: Axes | None = None) -> Figure:
@@ -61,26 +73,51 @@ def priors(record: Denoised, figure: Figure | None = None) -> Figure:
     return figure
 
 
-def embedding(points: Any, ax: Axes | None = None) -> Figure:
-    """The rows in the plane of the first two components, or a histogram of the only one."""
+def embedding(points: Any, ax: Axes | None = None, groups: Groups | None = None, axis: str = "component") -> Figure:
+    """The rows in the plane of the first two columns, or a histogram of the only one, coloured by their groups."""
     ax = ax or _new_figure().add_subplot()
     values = np.asarray(points, dtype=float)
-    if len(values) > MOST_POINTS:
+    places, names, colours = _palette([None] * len(values) if groups is None else groups)
+    shown = np.random.default_rng(0).permutation(len(values))[:MOST_POINTS]  # so that no group is drawn over another
+    if len(shown) < len(values):
         ax.set_title(f"{MOST_POINTS:,} of {len(values):,} rows, at random")
-        values = np.random.default_rng(0).choice(values, MOST_POINTS, replace=False)
+    values, places = values[shown], places[shown]
     if values.shape[1] > 1:
-        ax.scatter(
-            values[:, 0], values[:, 1], s=np.clip(6000 / len(values), 2, 25), color=SIGNAL, alpha=0.6, linewidths=0
-        )
-        ax.set(xlabel="component 1", ylabel="component 2")
+        size = np.clip(6000 / len(values), 2, 25)
+        ax.scatter(values[:, 0], values[:, 1], s=size, c=to_rgba_array(colours)[places], alpha=0.7, linewidths=0)
+        ax.set(xlabel=f"{axis} 1", ylabel=f"{axis} 2")
     elif values.shape[1]:
-        reach = np.abs(values).max() or 1.0
-        ax.hist(values[:, 0], np.linspace(-reach, reach, 62).tolist(), color=SIGNAL)
-        ax.set(xlabel="component 1", ylabel="rows")
+        reach, parts = np.abs(values).max() or 1.0, [values[places == place, 0] for place in range(len(colours))]
+        ax.hist(parts, np.linspace(-reach, reach, 62).tolist(), color=colours, stacked=True)
+        ax.set(xlabel=f"{axis} 1", ylabel="rows")
     else:
         ax.text(0.5, 0.5, "No components to draw.", ha="center")
         ax.set_axis_off()
+    if values.shape[1] and len(names) > 1:
+        marks = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours]
+        legend = ax.legend(marks, [""] * len(names), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=7)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set(text=name, parse_math=False)
     return _finished(ax)
+
+
+def directions_apart(points: Array) -> Array:
+    """A network's rows at unit length, since their lengths follow the degrees, in the plane where they spread most."""
+    rows = directions(points)
+    rows -= rows.mean(axis=0)
+    return np.asarray(rows @ np.linalg.eigh(rows.T @ rows)[1][:, :-3:-1])
+
+
+def _palette(groups: Groups) -> tuple[Indices, list[str], list[Any]]:
+    """Each row's place in the legend, and the legend's names and colours. The smallest groups share a grey."""
+    sizes = Counter(group for group in groups if group is not None)
+    if len(sizes) < 2 and sizes.total() in (0, len(groups)):
+        return np.zeros(len(groups), np.intp), [""], [SIGNAL]
+    largest = {group: place for place, (group, _) in enumerate(sizes.most_common(len(_COLOURS)))}
+    places = np.array([largest.get(group, len(largest)) for group in groups], np.intp)
+    names = [f"{label_text(group)[:24]} ({sizes[group]:,})" for group in largest]
+    others = np.count_nonzero(places == len(largest))
+    return places, names + [f"others ({others:,})"] * bool(others), _COLOURS[: len(names)] + [_GREY] * bool(others)
 
 
 def blank_figure() -> Figure:

@@ -33,8 +33,8 @@ th, td { padding: 0.2rem 0.8rem; border-bottom: 1px solid #eee; vertical-align: 
 """
 
 
-def page(record: Denoised, embedding: Any, price: "pd.DataFrame") -> str:
-    """The verdict, spectrum, components, learned priors, embedding and price table."""
+def page(record: Denoised, embedding: Any, price: "pd.DataFrame", groups: plots.Groups | None = None) -> str:
+    """The verdict, spectrum, components, learned priors, embedding and price table. Groups colour the embedding."""
     sections = {
         "Summary": summary.html(record),
         "Spectrum": image(plots.spectrum(record, plots.blank_figure().add_subplot()), "The noise and the components"),
@@ -44,11 +44,17 @@ def page(record: Denoised, embedding: Any, price: "pd.DataFrame") -> str:
         sections["Components"] = "<p>The rows at the two ends of each.</p>" + html_table(ends)
     if record.refinement and record.refinement.refined.any():
         sections["Learned priors"] = image(plots.priors(record, plots.blank_figure()), "Each component's prior")
-    sections["Embedding"] = image(
-        plots.embedding(embedding, plots.blank_figure().add_subplot()), "A point for each row"
-    )
+    sections["Embedding"] = _embedding(record, np.asarray(embedding), groups)
     sections["Price"] = "<p>What other choices would cost on this matrix.</p>" + frame_table(price)
     return document(f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix", sections)
+
+
+def _embedding(record: Denoised, points: Array, groups: plots.Groups | None) -> str:
+    ax = plots.blank_figure().add_subplot()
+    if record.network is None or record.rank < 2:
+        return image(plots.embedding(points, ax, groups), "A point for each row")
+    caption = "<p>The nodes' directions in the embedding, in the plane where they differ most.</p>"
+    return caption + image(plots.embedding(plots.directions_apart(points), ax, groups, "axis"), "A point for each node")
 
 
 def document(title: str, sections: dict[str, str]) -> str:

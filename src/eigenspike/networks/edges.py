@@ -118,8 +118,8 @@ def scaled(adjacency: Adjacency, scaling: Array) -> Adjacency:
     from eigenspike.linalg.compiled import THREADS, in_threads
     from eigenspike.networks.kernels import scale_rows
 
-    entries, shares = np.empty(len(values)), pairwise(len(scaling) * np.arange(THREADS + 1) // THREADS)
-    in_threads(lambda share: scale_rows(starts, columns, values, scaling, *share, entries), list(shares))
+    entries, bounds = np.empty(len(values)), [len(scaling) * k // THREADS for k in range(THREADS + 1)]
+    in_threads(lambda share: scale_rows(starts, columns, values, scaling, *share, entries), list(pairwise(bounds)))
     return with_weights(adjacency, entries)
 
 
