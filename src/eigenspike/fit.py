@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from eigenspike.arrays import Array, Seed
+from eigenspike.arrays import Array, Indices, Seed
 from eigenspike.atomic import atomic_path
 from eigenspike.cleaning.lookup import paired
 from eigenspike.denoising.pipeline import denoise_matrix
@@ -20,6 +20,7 @@ from eigenspike.labelled import Labelled, Labels, Table
 from eigenspike.linalg.matrices import as_stored, labels_of
 from eigenspike.linalg.operator import LowRank, require_dense
 from eigenspike.linalg.stored import Stored
+from eigenspike.networks.graphs import adjacency, is_graph
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,9 +45,10 @@ def denoise(
     """Find the low-rank signal in a noisy symmetric matrix.
 
     Args:
-        matrix: An array, DataFrame, SciPy sparse matrix, LinearOperator, memmap, Dask array or PyTorch tensor, or
-            what `read` returns. NaN means missing. It is never changed.
-        kind: How noise enters: "additive", "covariance" or "counts". By default the matrix decides.
+        matrix: An array, DataFrame, SciPy sparse matrix, LinearOperator, memmap, Dask array or PyTorch tensor, a
+            NetworkX or igraph graph, or what `read` returns. NaN means missing. It is never changed.
+        kind: How noise enters: "additive", "covariance", or "counts", which includes networks. By default the
+            matrix decides.
         rank: How many components to return. By default, as many as stand out from the noise.
         refine: Whether to learn the components' priors and the law of the noise's entries, where that helps.
         false_alarm: The accepted chance of finding a component in pure noise.
@@ -169,9 +171,42 @@ class Fit:
         """n × rank, ready for clustering: each component times √|weight|.
 
         A component that was asked for but lies in the noise has no weight. It is as long as the weakest that has, or
-        as one at the threshold if that is shorter.
+        as one at the threshold if that is shorter. In a clustered network, each row's direction is then averaged
+        along the edges.
         """
-        return self._by_component(self.record.components.vectors * np.sqrt(self.record.lengths))
+        return self._by_component(self.record.embedding)
+
+    def communities(self, count: int | None = None, matrix: Any = None) -> Any:
+        """A group for each row: a network's communities, a kinship's populations or a correlation's sectors.
+
+        A network's are improved on its edges by belief propagation (Decelle, Krzakala, Moore and Zdeborová 2011). A
+        random graph has one, and each of a bipartite graph's holds nodes from both sides.
+
+        Args:
+            count: How many groups to make. By default, as many as the data supports.
+            matrix: The matrix that was fitted, for a loaded fit of a network that is given a count.
+
+        Returns:
+            Integers from 0, by falling size of group; a Series if the matrix had labels. A row that no component
+            reaches, such as an isolated node, is in group 0.
+
+        Example:
+            >>> import numpy as np, eigenspike as es
+            >>> cliques = np.kron(np.eye(2), np.ones((8, 8))) - np.eye(16)
+            >>> es.denoise(cliques).communities().tolist()
+            [0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1]
+        """
+        from eigenspike.denoising.groups import groups_of
+
+        network = self.record.network
+        if network and network.communities is not None and count is None:
+            groups = network.communities
+        else:
+            groups = groups_of(self.record, self._fitted(matrix)[0] if network else None, count)
+            if network and count is None:
+                self.record = replace(self.record, network=replace(network, communities=groups))
+        table = self._labelled(groups[:, None].copy(), ["community"])
+        return table[:, 0] if self.record.labels is None else table["community"]
 
     def cleaned(self, matrix: Any = None) -> Any:
         """The best estimate of the whole matrix: a blend of several, weighted by their error on held-out noise.
@@ -243,16 +278,24 @@ class Fit:
 
         return plots.priors(self.record)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page."""
+    def report(self, path: str | os.PathLike[str], groups: Any = None) -> None:
+        """Write one self-contained HTML page.
+
+        Its embedding is coloured by `communities()`, or by `groups`: one for each row in order, or a Series or a
+        mapping by label.
+        """
+        from eigenspike.denoising.groups import in_row_order
         from eigenspike.display import report
 
-        page = report.page(self._validated(), self.embedding(), self.price())
+        colours = np.asarray(self.communities()).tolist() if groups is None else in_row_order(self.record, groups)
+        page = report.page(self._validated(), self.embedding(), self.price(), colours)
         with atomic_path(path) as scratch:
             scratch.write_text(page, encoding="utf-8")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the factors, labels and the bulk's statistics, but not the matrix, as an npz for `load`."""
+        if self.record.network:
+            self.communities()  # They are found from the edges, which a loaded fit lacks.
         saved.save(self._validated(), path)
 
     def __repr__(self) -> str:
@@ -271,8 +314,7 @@ class Fit:
             raise ValueError("A saved fit does not hold its matrix. Pass it again, as in fit.cleaned(matrix).")
         return self._matrix, self._table
 
-    def _cleaning(self, matrix: Any) -> "Cleaning":
-        from eigenspike.cleaning.pipeline import clean
+    def _fitted(self, matrix: Any) -> tuple[Stored, Table | None]:
         from eigenspike.cleaning.validation import was_fitted
 
         stored, table = self._given(matrix)
@@ -281,6 +323,12 @@ class Fit:
                 "This is not the matrix that was fitted: its size, order or entries differ, or it has been changed "
                 "since. Pass the original, or denoise this one."
             )
+        return stored, table
+
+    def _cleaning(self, matrix: Any) -> "Cleaning":
+        from eigenspike.cleaning.pipeline import clean
+
+        stored, table = self._fitted(matrix)
         if matrix is not None:
             return clean(self.record, stored, table)
         self._cached = self._cached or clean(self.record, stored, table)
@@ -304,7 +352,7 @@ class Fit:
     def _square(self, values: Array) -> Any:
         return self._labelled(values, None)
 
-    def _labelled(self, values: Array, columns: list[str] | None) -> Any:
+    def _labelled(self, values: Array | Indices, columns: list[str] | None) -> Any:
         if self.record.labels is None:
             return values
         import pandas as pd
@@ -314,6 +362,7 @@ class Fit:
 
 
 def _unpack(matrix: Any) -> tuple[Stored, Labels | None]:
+    matrix = adjacency(matrix) if is_graph(matrix) else matrix
     if isinstance(matrix, Labelled):
         return as_stored(matrix.values), matrix.labels
     return as_stored(matrix), labels_of(matrix)

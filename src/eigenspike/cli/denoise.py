@@ -82,13 +82,14 @@ def denoise(
         matrix = read(file, **asdict(options)) if file else Labelled(generated and generated[0])
         copy = _replicate(replicate or (file if replicate_key else None), replicate_key, options)
         outputs.check_size(matrix)
+        groups = outputs.groups(matrix, options.encoding)
         try:
             fit = fitting.denoise(
                 matrix, kind, rank, refine, false_alarm, seed, n_samples=n_samples, noise_level=noise_level
             )
         except NotSymmetricError as error:
             raise ValueError(f"{file}: {error}\n{_ASYMMETRY_OPTIONS}") from error
-        outputs.write(fit, file)
+        outputs.write(fit, file, groups)
         if copy:
             extras["replicate_error"] = fit.validate(copy)
         if generated:

@@ -1,6 +1,8 @@
 """The groups among a fit's rows, and the links of a network."""
 
+from collections.abc import Hashable, Mapping
 from numbers import Integral
+from typing import Any
 
 from eigenspike.arrays import Indices
 from eigenspike.denoising.network import low_rank_of
@@ -15,21 +17,32 @@ from eigenspike.networks.links import Links, link_model
 
 
 def groups_of(record: Denoised, matrix: Stored | None, count: int | None) -> Indices:
-    """A group for each row, numbered by falling size. A network's are improved on its edges, if `matrix` is given."""
+    """A group for each row, numbered by falling size. A network's need its `matrix`."""
     if count is not None and (isinstance(count, bool) or not isinstance(count, Integral) or not 1 <= count <= record.n):
         raise ValueError(f"count={count!r} is not a whole number from 1 to {record.n}. Give one, or None to find it.")
-    if count is None and record.network and record.network.communities is not None:
-        return record.network.communities.copy()
-    if record.network and matrix is not None:
+    if matrix is not None:
         groups = communities(edges_of(matrix), record.embedding, record.components.strengths, count, private_stream(0))
     else:
-        groups = clusters(record.embedding, count, private_stream(0), by_direction=record.network is not None)
+        groups = clusters(record.embedding, count, private_stream(0))
     if count and groups.max() + 1 < count:
         raise ValueError(
             f"The fit has rank {record.rank}, and does not tell {count} groups apart. To force so many, "
             f"denoise with rank={count}."
         )
     return groups
+
+
+def in_row_order(record: Denoised, groups: Any) -> list[Hashable]:
+    """The user's groups, with None for a row that has none."""
+    import pandas as pd
+
+    by_label = isinstance(groups, Mapping) or (isinstance(groups, pd.Series) and record.labels is not None)
+    if by_label:
+        given = dict(groups.items())
+        groups = [given.get(name) for name in record.labels or range(record.n)]
+    if len(groups) != record.n or pd.Series(groups).isna().all():
+        raise ValueError(f"The groups do not match the {record.n:,} rows. Give one for each, in order or by label.")
+    return [None if missing else group for group, missing in zip(groups, pd.Series(groups).isna(), strict=True)]
 
 
 def links_of(record: Denoised, matrix: Stored) -> Links | None:

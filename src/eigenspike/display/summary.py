@@ -12,6 +12,7 @@ from eigenspike.display.text import Rows, html_table, label_text, printable, tab
 
 MOST_COMPONENTS = 40
 MOST_WILD_ENTRIES = 10
+MOST_COMMUNITIES = 10
 
 
 def text(record: Denoised) -> str:
@@ -41,7 +42,7 @@ def _parts(record: Denoised) -> list[str | Rows]:
         parts += [_components(record), _legend(record), _error(record), _refinement(record)]
     else:
         parts += [f"No component stands out from the noise at a false-alarm rate of {record.false_alarm:g}."]
-    parts += [_held_out(record)]
+    parts += [_communities(record), _held_out(record)]
     if count := len(record.wild.values):
         listed = f" The largest {MOST_WILD_ENTRIES}:" if count > MOST_WILD_ENTRIES else ""
         parts += [
@@ -55,7 +56,7 @@ def _parts(record: Denoised) -> list[str | Rows]:
 def _headline(record: Denoised) -> str:
     missing = f" {record.missing:.1%} of its entries are missing." if record.missing else ""
     empty = np.count_nonzero(record.scaling == 0)
-    noise = MODELS[record.kind].description
+    noise = "a network" if record.network else MODELS[record.kind].description
     return (
         f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix of kind {record.kind}: {noise}."
         + missing
@@ -101,11 +102,28 @@ def _held_out(record: Denoised) -> str:
     )
 
 
+def _communities(record: Denoised) -> str:
+    if record.network is None:
+        return ""
+    if record.network.communities is None:
+        return "For its communities, call communities(), or give the command --communities FILE."
+    sizes = np.bincount(record.network.communities)
+    if len(sizes) == 1:
+        return "Communities: 1. No division of the nodes stands out from chance."
+    listed = ", ".join(f"{size:,}" for size in sizes[:MOST_COMMUNITIES])
+    return f"Communities: {len(sizes):,}. Their sizes are {listed}{' and smaller' * (len(sizes) > MOST_COMMUNITIES)}."
+
+
 def _refinement(record: Denoised) -> str:
     refinement = record.refinement
     if refinement is None:
         return "Refined: none. Every component is an eigenvector."
     refined = ", ".join(str(k + 1) for k in np.flatnonzero(refinement.refined))
+    if record.network:
+        return (
+            "Refined with a block model, which predicts held-out edges better. That took the error from "
+            f"{refinement.spectral_error:.3g} to {record.relative_error:.3g}."
+        )
     sentences = [f"Refined with a learned prior: {refined}." if refined else "Refined with a learned prior: none."]
     if refinement.information != 1:
         sentences += [

@@ -1,21 +1,14 @@
-"""A group for each row of a matrix, read from the user's file or written to one."""
+"""A group for each row of a matrix, read from the user's file."""
 
-import os
 from collections.abc import Hashable
 from pathlib import Path
 
-from eigenspike.arrays import Indices
 from eigenspike.files.cells import MISSING
 from eigenspike.files.delimited import Text
 from eigenspike.files.labels import as_text, counts, from_cells
 from eigenspike.files.options import Options
 from eigenspike.files.sources import reading
-from eigenspike.files.writers import write_columns
 from eigenspike.labelled import Labels
-
-
-def write_communities(groups: Indices, labels: Labels | None, path: str | os.PathLike[str]) -> None:
-    write_columns(groups[:, None], labels, ["community"], path)
 
 
 def read_groups(path: Path, labels: Labels | None, n: int, encoding: str = "utf-8-sig") -> list[str | None]:

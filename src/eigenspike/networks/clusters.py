@@ -8,7 +8,7 @@ from eigenspike.networks.kmeans import by_size, directions, group_means, kmeans
 _POINTS = 5000
 
 
-def clusters(points: Array, count: int | None, rng: np.random.Generator, by_direction: bool = False) -> Indices:
+def clusters(points: Array, count: int | None, rng: np.random.Generator) -> Indices:
     """A group for each row, numbered by falling size. A row of zeros goes to the largest.
 
     Groups may differ in place, as populations do, or only in direction, as sectors whose stocks load more or less.
@@ -18,8 +18,7 @@ def clusters(points: Array, count: int | None, rng: np.random.Generator, by_dire
     if inside.any():
         points = points[inside] / np.abs(points).max()
         sample = points[rng.permutation(len(points))[:_POINTS]]
-        views = (directions,) if by_direction else (directions, np.asarray)
-        choices = [(each, view) for each in _counts(count, *sample.shape) for view in views]
+        choices = [(each, view) for each in _counts(count, *sample.shape) for view in (directions, np.asarray)]
         scores = [_score(sample, kmeans(view(sample), each, rng), each) for each, view in choices]
         each, view = choices[int(np.argmax(scores))]
         groups[inside] = by_size(kmeans(view(points), each, rng))
