@@ -1,20 +1,23 @@
-"""Low-rank signal in a noisy symmetric matrix: denoise it, and predict what a wrong assumption costs."""
+"""Low-rank signal in a noisy matrix or table: denoise it, and predict what a wrong assumption costs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eigenspike import laws, priors
-    from eigenspike.files import read
-    from eigenspike.fit import Fit, denoise, load
+    from eigenspike.files import read, read_table
+    from eigenspike.fit import Fit, denoise
     from eigenspike.methods import estimate, predict
     from eigenspike.model import Model, TableModel
+    from eigenspike.principal import PCA, pca
+    from eigenspike.restore import load
     from eigenspike.simulation import simulate
     from eigenspike.sweeps import plot_phases, plot_sweep, sweep
     from eigenspike.theory import NoTheoryError, spherical_integral, thresholds
 
 __version__ = "0.1.0"
 __all__ = [
+    "PCA",
     "Fit",
     "Model",
     "NoTheoryError",
@@ -23,11 +26,13 @@ __all__ = [
     "estimate",
     "laws",
     "load",
+    "pca",
     "plot_phases",
     "plot_sweep",
     "predict",
     "priors",
     "read",
+    "read_table",
     "simulate",
     "spherical_integral",
     "sweep",
@@ -38,14 +43,17 @@ _HOMES = {
     "Fit": "fit",
     "Model": "model",
     "NoTheoryError": "theory",
+    "PCA": "principal",
     "TableModel": "model",
     "denoise": "fit",
     "estimate": "methods",
-    "load": "fit",
     "plot_phases": "sweeps",
+    "load": "restore",
+    "pca": "principal",
     "plot_sweep": "sweeps",
     "predict": "methods",
     "read": "files",
+    "read_table": "files",
     "simulate": "simulation",
     "spherical_integral": "theory",
     "sweep": "sweeps",

@@ -1,6 +1,5 @@
 """`denoise`, and the fit that it returns."""
 
-import os
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,18 +8,17 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from eigenspike.arrays import Array, Indices, Seed
-from eigenspike.atomic import atomic_path
 from eigenspike.cleaning.lookup import paired
 from eigenspike.denoising.pipeline import denoise_matrix
 from eigenspike.denoising.records import Denoised, Kind, Settings
-from eigenspike.denoising.verdict import ADVICE, Verdict
+from eigenspike.denoising.verdict import ADVICE
 from eigenspike.display import summary
-from eigenspike.files import saved
 from eigenspike.labelled import Labelled, Labels, Table
 from eigenspike.linalg.matrices import as_stored, labels_of
 from eigenspike.linalg.operator import LowRank, require_dense
 from eigenspike.linalg.stored import Stored
 from eigenspike.networks.graphs import adjacency, is_graph
+from eigenspike.result import Result, component_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,12 +61,7 @@ def denoise(
     return Fit(record, stored, matrix.index if _is_frame(matrix) else None)
 
 
-def load(path: str | os.PathLike[str]) -> "Fit":
-    """Open a fit written by `Fit.save`."""
-    return Fit(saved.load(path))
-
-
-class Fit:
+class Fit(Result[Denoised]):
     """The signal in a matrix, and how far to trust it. Tables come as DataFrames if the matrix had labels."""
 
     def __init__(
@@ -86,48 +79,14 @@ class Fit:
         return self.record.kind
 
     @property
-    def rank(self) -> int:
-        return self.record.rank
-
-    @property
     def components(self) -> Any:
         """n × rank, with unit columns, by falling |strength|."""
         return self._by_component(self.record.components.vectors)
 
     @property
-    def strengths(self) -> Array:
-        """Each component's true size: signed, in the input's units."""
-        return self.record.components.strengths.copy()
-
-    @property
-    def weights(self) -> Array:
-        """Each component's best coefficient in an estimate of the signal."""
-        return self.record.components.weights.copy()
-
-    @property
     def overlaps(self) -> Array:
         """Each component's squared cosine with the truth."""
         return self.record.components.overlaps.copy()
-
-    @property
-    def p_values(self) -> Array:
-        """The chance that noise alone makes a component as large."""
-        return self.record.components.p_values.copy()
-
-    @property
-    def support(self) -> Array:
-        """How many rows each component rests on: 1/Σv⁴. A dense one with Gaussian entries has a third of them."""
-        return self.record.components.support
-
-    @property
-    def relative_error(self) -> float:
-        """The expected ‖X − X̂‖²/‖X‖² over the components found. It is not the error of the whole matrix."""
-        return self.record.relative_error
-
-    @property
-    def verdict(self) -> Verdict:
-        """Either "clear", or a word for why the model does not describe this matrix."""
-        return self.record.verdict
 
     @property
     def advice(self) -> str:
@@ -253,16 +212,6 @@ class Fit:
         cleaned, (other, labels) = self._cleaning(matrix).matrix, _unpack(replicate)
         return replicate_error(cleaned, self._given(matrix)[0], other, (self.record.labels, labels))
 
-    def price(self) -> "pd.DataFrame":
-        """What truncation, assumed Gaussian noise or a wrong rank would cost here, over the components found."""
-        import pandas as pd
-
-        from eigenspike.denoising.price import errors_of_guesses
-
-        mse = pd.Series(errors_of_guesses(self.record)).rename_axis("estimate")
-        table = pd.DataFrame({"mse": mse, "price": mse - mse["this fit"]})
-        return table.assign(relative_error=mse / np.sum(self.strengths**2)) if self.strengths.any() else table
-
     def summary(self) -> str:
         return summary.text(self._validated())
 
@@ -278,34 +227,28 @@ class Fit:
 
         return plots.priors(self.record)
 
-    def report(self, path: str | os.PathLike[str], groups: Any = None) -> None:
-        """Write one self-contained HTML page.
-
-        Its embedding is coloured by `communities()`, or by `groups`: one for each row in order, or a Series or a
-        mapping by label.
-        """
-        from eigenspike.denoising.groups import in_row_order
-        from eigenspike.display import report
-
-        colours = np.asarray(self.communities()).tolist() if groups is None else in_row_order(self.record, groups)
-        page = report.page(self._validated(), self.embedding(), self.price(), colours)
-        with atomic_path(path) as scratch:
-            scratch.write_text(page, encoding="utf-8")
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the factors, labels and the bulk's statistics, but not the matrix, as an npz for `load`."""
-        if self.record.network:
-            self.communities()  # They are found from the edges, which a loaded fit lacks.
-        saved.save(self._validated(), path)
-
-    def __repr__(self) -> str:
-        return self.summary()
-
     def _repr_html_(self) -> str:
         return summary.html(self._validated())
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cached": None}
+
+    def _errors_of_guesses(self) -> dict[str, float]:
+        from eigenspike.denoising.price import errors_of_guesses
+
+        return errors_of_guesses(self.record)
+
+    def _page(self, groups: Any) -> str:
+        from eigenspike.denoising.groups import in_row_order
+        from eigenspike.display import report
+
+        colours = np.asarray(self.communities()).tolist() if groups is None else in_row_order(self.record, groups)
+        return report.page(self._validated(), self.embedding(), self.price(), colours)
+
+    def _to_save(self) -> Denoised:
+        if self.record.network:
+            self.communities()  # They are found from the edges, which a loaded fit lacks.
+        return self._validated()
 
     def _given(self, matrix: Any) -> tuple[Stored, Table | None]:
         if matrix is not None:
@@ -347,7 +290,7 @@ class Fit:
         return self.record
 
     def _by_component(self, values: Array) -> Any:
-        return self._labelled(values.copy(), [f"component_{number + 1}" for number in range(self.rank)])
+        return self._labelled(values.copy(), component_names(self.rank))
 
     def _square(self, values: Array) -> Any:
         return self._labelled(values, None)

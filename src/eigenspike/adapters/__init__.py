@@ -7,5 +7,6 @@ except ImportError as error:
 
 from eigenspike.adapters.covariance import SpikeCovariance
 from eigenspike.adapters.embedding import SpikeEmbedding
+from eigenspike.adapters.pca import SpikePCA
 
-__all__ = ["SpikeCovariance", "SpikeEmbedding"]
+__all__ = ["SpikeCovariance", "SpikeEmbedding", "SpikePCA"]

@@ -9,6 +9,7 @@ from cyclopts import App
 
 from eigenspike import __version__
 from eigenspike.cli.denoise import denoise
+from eigenspike.cli.pca import pca
 from eigenspike.cli.predict import predict
 from eigenspike.cli.reproduce import reproduce
 from eigenspike.cli.simulate import simulate
@@ -19,10 +20,10 @@ _CLOSED_PIPE = 141  # what a shell reports of any program that SIGPIPE ends
 
 app = App(
     name="eigenspike",
-    help="Find the low-rank signal in a noisy symmetric matrix, and the price of every wrong assumption.",
+    help="Find the low-rank signal in a noisy matrix or table, and the price of every wrong assumption.",
     version=__version__,
 )
-for command in (denoise, predict, thresholds, simulate, reproduce):
+for command in (denoise, pca, predict, thresholds, simulate, reproduce):
     app.command(command)
 
 

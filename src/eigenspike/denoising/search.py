@@ -16,17 +16,24 @@ log = logging.getLogger("eigenspike")
 # factor each step, until its residual is a thirtieth of the bulk's width.
 # In the largest matrices, where those steps take most of the time, the promise is weaker.
 WEAKEST, WEAKEST_IF_HUGE, _HUGE = 1.25, 1.4, 500_000
-# A marginal component is resolved while n²·size is below this, which costs about as much as LAPACK's largest job.
+# A marginal component is resolved while work·size is below this, which costs about as much as LAPACK's largest job.
 # A likely one is resolved whatever it costs, up to this many rows; beyond them the outline misses few.
 _MARGINAL_WORK, _MARGINAL_ROWS = 3e9, 8000
 _BASIS_ENTRIES, _BASIS_SIZE = 4e8, 2000
 
 
-def search(operator: Operator, width: int, test: HypothesisTest) -> tuple[Spectrum, Outliers]:
-    """The spectrum and its outliers. If they do not converge within the limits on the basis, the verdict says so."""
+def search(
+    operator: Operator, width: int, test: HypothesisTest, work: float | None = None, degree: int = 1
+) -> tuple[Spectrum, Outliers]:
+    """The spectrum and its outliers. If they do not converge within the limits on the basis, the verdict says so.
+
+    `work` is the entries that one product reads, if that is not n². A Gram operator is of `degree` 2 in its table, so
+    each step does the work of two.
+    """
     n, rng = operator.n, private_stream(test.settings.rng)
     run = Lanczos(operator, rng.standard_normal((n, width)), rng)
-    steps = fewest = round(np.log(30 * np.sqrt(n)) / np.log(WEAKEST if n < _HUGE else WEAKEST_IF_HUGE))
+    work, growth = work or n * n, (WEAKEST if n < _HUGE else WEAKEST_IF_HUGE) ** degree
+    steps = fewest = round(np.log(30 * np.sqrt(n)) / np.log(growth))
     while True:
         log.info("Lanczos steps %d to %d", run.steps + 1, run.steps + steps)
         run.advance(steps, spare=0 if run.steps else steps // 3)
@@ -37,8 +44,8 @@ def search(operator: Operator, width: int, test: HypothesisTest) -> tuple[Spectr
         copies = _may_hide_copies(spectrum, outliers, run.width, test.rounding.relative)
         # Each outlier takes a vector or two of the basis that would have gone to the search.
         short = fewest + 2 * len(outliers.signal) // run.width - run.steps
-        cheap = n * n * run.size < _MARGINAL_WORK or run.steps < 1.4 * fewest
-        likely = outliers.doubt is Doubt.STRONG and n <= _MARGINAL_ROWS
+        cheap = work * run.size < _MARGINAL_WORK or run.steps < 1.4 * fewest
+        likely = outliers.doubt is Doubt.STRONG and work <= _MARGINAL_ROWS**2
         worthwhile = likely or (cheap and outliers.doubt is not Doubt.NONE)
         pursued = worthwhile and 3 * run.size < n and run.size < _BASIS_SIZE
         if found and not copies and short <= 0 and not pursued:

@@ -1,14 +1,11 @@
 """What a fit found and how far to trust it, in a few lines of text or of HTML."""
 
-from html import escape
-from textwrap import fill
-
 import numpy as np
 
 from eigenspike.denoising.noise import MODELS
 from eigenspike.denoising.records import Denoised
 from eigenspike.denoising.verdict import ADVICE
-from eigenspike.display.text import Rows, html_table, label_text, printable, table
+from eigenspike.display.text import Rows, as_html, as_text, label_text, printable
 
 MOST_COMPONENTS = 40
 MOST_WILD_ENTRIES = 10
@@ -17,14 +14,12 @@ MOST_COMMUNITIES = 10
 
 def text(record: Denoised) -> str:
     """The summary for a terminal."""
-    parts = _parts(record)
-    return "\n\n".join(fill(part, 100) if isinstance(part, str) else table(part) for part in parts)
+    return as_text(_parts(record))
 
 
 def html(record: Denoised) -> str:
     """The same summary for a notebook or a page."""
-    parts = (f"<p>{escape(part)}</p>" if isinstance(part, str) else html_table(part) for part in _parts(record))
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return as_html(_parts(record))
 
 
 def row_name(record: Denoised, row: int) -> str:

@@ -1,0 +1,100 @@
+"""What the results of `denoise` and `pca` share."""
+
+import os
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+
+from eigenspike.arrays import Array
+from eigenspike.atomic import atomic_path
+from eigenspike.denoising.records import Denoised
+from eigenspike.denoising.verdict import Verdict
+from eigenspike.files import saved
+from eigenspike.tables.records import TableRecord
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Record = TypeVar("Record", Denoised, TableRecord)
+
+
+class Result(ABC, Generic[Record]):
+    """Some components, and how far to trust them."""
+
+    record: Record
+
+    @property
+    def rank(self) -> int:
+        return self.record.rank
+
+    @property
+    def strengths(self) -> Array:
+        """Each component's true size, in the input's units. A symmetric matrix's are signed."""
+        return self.record.components.strengths.copy()
+
+    @property
+    def weights(self) -> Array:
+        """Each component's best coefficient in an estimate of the signal."""
+        return self.record.components.weights.copy()
+
+    @property
+    def p_values(self) -> Array:
+        """The chance that noise alone makes a component as large."""
+        return self.record.components.p_values.copy()
+
+    @property
+    def support(self) -> Array:
+        """How many variables each component rests on: 1/Σv⁴. A dense one with Gaussian entries has a third of them."""
+        return self.record.components.support
+
+    @property
+    def relative_error(self) -> float:
+        """The expected ‖X − X̂‖²/‖X‖² over the components found. It is not the error of the whole input."""
+        return self.record.relative_error
+
+    @property
+    def verdict(self) -> Verdict:
+        """Either "clear", or a word for why the model does not describe the input."""
+        return self.record.verdict
+
+    def price(self) -> "pd.DataFrame":
+        """What truncation, the usual law of noise or a wrong rank would cost here, over the components found."""
+        import pandas as pd
+
+        mse = pd.Series(self._errors_of_guesses()).rename_axis("estimate")
+        table = pd.DataFrame({"mse": mse, "price": mse - mse["this fit"]})
+        return table.assign(relative_error=mse / np.sum(self.strengths**2)) if self.strengths.any() else table
+
+    def report(self, path: str | os.PathLike[str], groups: Any = None) -> None:
+        """Write one self-contained HTML page.
+
+        Its points are coloured by `groups`: one for each row in order, or a Series or a mapping by label. By default a
+        matrix's are coloured by its `communities()`.
+        """
+        page = self._page(groups)
+        with atomic_path(path) as scratch:
+            scratch.write_text(page, encoding="utf-8")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the factors, labels and the bulk's statistics, but not the input, as an npz for `load`."""
+        saved.save(self._to_save(), path)
+
+    @abstractmethod
+    def summary(self) -> str: ...
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _to_save(self) -> Record:
+        return self.record
+
+    @abstractmethod
+    def _errors_of_guesses(self) -> dict[str, float]: ...
+
+    @abstractmethod
+    def _page(self, groups: Any) -> str: ...
+
+
+def component_names(rank: int) -> list[str]:
+    return [f"component_{number + 1}" for number in range(rank)]

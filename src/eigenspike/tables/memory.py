@@ -1,0 +1,99 @@
+"""Samples whose noise resembles that of their neighbours, as in a time series.
+
+Such noise has most of its power in a few slow waves. Their singular values stand apart as outliers do, so a component
+must also pass the edge of autoregressive noise with the memory that the residual shows.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from eigenspike.arrays import Array
+from eigenspike.denoising.rank import KnownEdge
+from eigenspike.tables.scaled import Scaled
+from eigenspike.tables.stores import Pair
+
+# So many entries of the residual, or of random blends of its columns, give a correlation to about 0.007.
+_ENTRIES = 20_000
+_ERRORS = 3.0
+_FREQUENCIES = 200
+# A wave is left out if the components hold this much more of it than of the usual one.
+_MOST_TAKEN = 0.1
+
+
+def beyond_memory(
+    table: Scaled, vectors: Pair, eigenvalues: Array, false_alarm: float, rng: np.random.Generator
+) -> int:
+    """How many of these components, from the first on, are too large to be slow waves of the noise."""
+    m, n, count = len(vectors[0]), len(vectors[1]), len(eigenvalues)
+    width = -(-_ENTRIES // m)
+    blend = np.eye(n) if width >= n else rng.standard_normal((n, width)) / np.sqrt(width)
+    residual = table.kept_product(0, blend - vectors[1] @ (vectors[1].T @ blend))
+    if not (fitted := _Periodogram.of(residual, vectors[0])) or not (most := fitted.most_memory()):
+        return count
+    total, steps = np.vdot(residual, residual), np.sum(np.diff(residual, axis=0) ** 2)
+    own_steps = np.sum(np.diff(vectors[0], axis=0) ** 2, axis=0) * eigenvalues
+    for index, eigenvalue in enumerate(eigenvalues):
+        # If this component and those after it are noise, they count toward its memory.
+        shown = 1 - (steps + own_steps[index:].sum()) / (total + eigenvalues[index:].sum()) / 2
+        shown += (1 + 3 * shown) * (1 + index) / m  # Kendall's bias, for the mean and for each wave taken out.
+        memory = float(np.clip(min(shown, most), 0, 1 - 1 / m))
+        edge = autoregressive_edge(memory, fitted.variance(memory) / (n - count), m, n - index)
+        if edge.p_values(eigenvalue) > false_alarm:
+            return index
+    return count
+
+
+@dataclass(frozen=True, eq=False)
+class _Periodogram:
+    """The residual's power in bands of frequency, leaving out the waves that the components have taken."""
+
+    cosines: Array
+    powers: Array
+    series: Array  # how many independent squares each power is the mean of
+
+    @classmethod
+    def of(cls, residual: Array, scores: Array) -> Self | None:
+        """None if the residual is plainly white, which is settled without a Fourier transform."""
+        (m, width), count = residual.shape, scores.shape[1]
+        lagged, total = np.vdot(residual[1:], residual[:-1]), np.vdot(residual, residual)
+        # Each slow wave that is taken out of white noise lowers this correlation by 1/m.
+        if not total or lagged / total + 2 * (count + 1) / m < _ERRORS / np.sqrt(m * width):
+            return None
+        from scipy.fft import dct
+
+        powers, taken = (np.sum(dct(values, axis=0, norm="ortho")[1:] ** 2, axis=1) for values in (residual, scores))
+        free = np.flatnonzero(taken <= np.median(taken) + _MOST_TAKEN)
+        bands = np.arange(len(free)) * min(len(free), _FREQUENCIES) // len(free)
+        counts, cosines = np.bincount(bands), np.cos(np.pi * (free + 1) / m)
+        powers = powers[free] / np.maximum(1 - taken[free], _MOST_TAKEN)
+        return cls(np.bincount(bands, cosines) / counts, np.bincount(bands, powers) / counts, counts * width)
+
+    def variance(self, memory: float) -> float:
+        return float(np.average(self.powers / _spectral_density(memory, self.cosines), weights=self.series))
+
+    def most_memory(self) -> float:
+        """The upper end of the interval that Whittle's likelihood gives, or 0 if the interval holds 0."""
+        memories = np.tanh(np.linspace(0, 4, 200))
+        densities, total = _spectral_density(memories[:, None], self.cosines), self.series.sum()
+        deviances = total * np.log(self.powers / densities @ self.series) + np.log(densities) @ self.series
+        likely = deviances < deviances.min() + _ERRORS**2
+        return 0.0 if likely[0] else float(memories[likely].max())
+
+
+def autoregressive_edge(memory: float, variance: float, m: int, n: int) -> KnownEdge:
+    """The largest squared singular value of n independent, centred AR(1) series of length m (El Karoui 2007)."""
+    orders = np.unique(np.geomspace(1, m - 1, _FREQUENCIES).round())
+    counts = np.diff(orders, append=m)
+    powers = _spectral_density(memory, np.cos(np.pi * (orders + (counts - 1) / 2) / m))
+    hilberts = 1 / (powers[0] * (1 + np.geomspace(1e-3, 1e4, 400)))
+    terms = powers / (1 - powers * hilberts[:, None])
+    best = np.argmin(positions := n / hilberts + terms @ counts)
+    return KnownEdge(
+        variance * positions[best], variance * np.cbrt(n / hilberts[best] ** 3 + terms[best] ** 3 @ counts)
+    )
+
+
+def _spectral_density(memory: float | Array, cosines: Array) -> Array:
+    return (1 - memory**2) / (1 - 2 * memory * cosines + memory**2)

@@ -1,0 +1,78 @@
+"""The table that is decomposed, centred and scaled lazily, and its Gram operator on the shorter side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenspike.arrays import Array, Mask
+from eigenspike.linalg.operator import Tuned
+from eigenspike.tables.stores import Pair, Store
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """A = diag(scales[0])·(C − factors[0]·factors[1]ᵀ)·diag(scales[1]). A line with a scale of 0 is left out."""
+
+    store: Store
+    scales: Pair
+    factors: Pair
+
+    def product(self, axis: int, block: Array) -> Array:
+        scaled = self.scales[1 - axis][:, None] * block
+        product = self.store.product(axis, scaled) - self.factors[axis] @ (self.factors[1 - axis].T @ scaled)
+        return self.scales[axis][:, None] * product
+
+    def kept_product(self, axis: int, block: Array) -> Array:
+        """The product without the lines that are left out."""
+        return self.product(axis, padded(block, self.scales[1 - axis] > 0))[self.scales[axis] > 0]
+
+    def squares(self, axis: int) -> Array:
+        """Each line's sum of squares, before its own scale."""
+        weights, own, other = self.scales[1 - axis] ** 2, self.factors[axis], self.factors[1 - axis]
+        weighted = weights[:, None] * other
+        mixed = 2 * self.store.product(axis, weighted) - own @ (other.T @ weighted)
+        return np.asarray(np.maximum(self.store.squares(axis, weights) - np.einsum("ik,ik->i", own, mixed), 0))
+
+
+class Gram(Tuned):
+    """AᵀA or AAᵀ, whichever is smaller, over the lines that are not left out."""
+
+    def __init__(self, table: Scaled) -> None:
+        sizes = [np.count_nonzero(scales) for scales in table.scales]
+        self.table, self.axis = table, int(sizes[1] < sizes[0])
+        self._kept = table.scales[self.axis] > 0
+        self.n = int(sizes[self.axis])
+        self._weights = table.scales[1 - self.axis] ** 2
+
+    @property
+    def threaded(self) -> bool:
+        return self.table.store.threaded
+
+    def __matmul__(self, block: Array, /) -> Array:
+        table, vectors = self.table, padded(block.reshape(self.n, -1), self._kept)
+        if table.store.axis == self.axis:
+            images = table.product(self.axis, table.product(1 - self.axis, vectors))
+        else:
+            scales, own, other = (
+                table.scales[self.axis][:, None],
+                table.factors[self.axis],
+                table.factors[1 - self.axis],
+            )
+            vectors *= scales
+            along, images = table.store.there_and_back(vectors, self._weights, np.dot(other, -own.T @ vectors))
+            images = scales * (images - own @ (other.T @ along))
+        return images[self._kept].reshape(block.shape)
+
+    def to_dense(self) -> Array:
+        table = self.table
+        if table.store.axis == self.axis:
+            return self @ np.eye(self.n)
+        scales, gram = table.scales[self.axis][self._kept], table.store.gram(self._weights, table.factors)
+        return gram[np.ix_(self._kept, self._kept)] * np.outer(scales, scales)
+
+
+def padded(values: Array, kept: Mask) -> Array:
+    """With zeros for the lines that are left out."""
+    whole = np.zeros((len(kept), *values.shape[1:]))
+    whole[kept] = values
+    return whole
