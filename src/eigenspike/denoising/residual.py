@@ -8,9 +8,9 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.denoising.mask import EntryMask
-from eigenspike.linalg.operator import LowRank
+from eigenspike.linalg.operator import LowRank, Operator
 from eigenspike.linalg.rows import row_slices, spread_runs
-from eigenspike.linalg.stored import LAPACK_ROWS, Stored
+from eigenspike.linalg.stored import LAPACK_ROWS, Dense, Stored
 
 # So many rows give each column's variance within a tenth. A row must have twice the usual one to make an outlier.
 _PANEL_ROWS = 192
@@ -50,6 +50,20 @@ class Panel:
 
 
 @dataclass(frozen=True, eq=False)
+class _Unscaled:
+    matrix: Operator
+    factors: Array
+
+    @property
+    def n(self) -> int:
+        return self.matrix.n
+
+    def __matmul__(self, vector: Array, /) -> Array:
+        scaled = self.factors * vector
+        return np.asarray(self.factors * (self.matrix @ (scaled / scaled.max())) * scaled.max())
+
+
+@dataclass(frozen=True, eq=False)
 class Residual:
     """W∘(Y − P) off the diagonal, in the input's units. Wild entries stay in it until `tamed` clears them."""
 
@@ -80,6 +94,14 @@ class Residual:
         n = self.matrix.n
         runs = spread_runs(n, n if n <= LAPACK_ROWS else _PANEL_ROWS)
         return Panel(np.r_[tuple(runs)], np.vstack([self.block(run) for run in runs]))
+
+    def squares(self, mask: EntryMask, unit: Array) -> Operator:
+        """All the squared entries but that mask's wild ones. They are held scaled by `unit`, in single precision."""
+        values = np.empty((mask.n, mask.n), np.float32)
+        for part, block in self.blocks():
+            values[part] = np.square(block * unit * unit[part, None])
+        values[tuple(mask.both_ways)] = 0
+        return _Unscaled(Dense(values), unit**-2.0)
 
     def tamed(self, mask: EntryMask) -> Panel:
         """The panel without that mask's wild entries."""

@@ -16,7 +16,7 @@ from eigenspike.denoising.records import Bulk, Components
 from eigenspike.denoising.residual import Panel, Residual
 from eigenspike.denoising.spectral import Spectral
 from eigenspike.denoising.verdict import Verdict
-from eigenspike.linalg.operator import LowRank
+from eigenspike.linalg.operator import LowRank, Operator
 
 _MOST_CARE = 3.0
 
@@ -69,7 +69,7 @@ def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
     change = max(imprint, moved) / deviation
     stubborn = evened.stubborn or (findings.doubtful and change <= NEGLIGIBLE)
     panel = filled.residual.tamed(mask) if evened.source.has_corner else None
-    revised = _rescaled(replace(filled, mask=mask, stubborn=stubborn), fit, panel, leverages)
+    revised = _rescaled(replace(filled, mask=mask, stubborn=stubborn), fit, filled.residual, panel, leverages)
     if panel is not None and not evened.source.mostly_zero:
         revised, correlated = _regrouped(revised, panel, np.flatnonzero(mirrored))
         findings = replace(findings, correlated=correlated)
@@ -134,19 +134,13 @@ def _with_wild_entries(evened: Evened, suspected: bool) -> tuple[EntryMask, floa
     )
 
 
-def _rescaled(evened: Evened, fit: Spectral, panel: Panel | None, leverages: Array) -> Evened:
+def _rescaled(evened: Evened, fit: Spectral, residual: Residual, panel: Panel | None, leverages: Array) -> Evened:
     """With the model's units, and beyond them whatever the residual calls for. Even noise pays nothing."""
     source, noise, mask = evened.source, evened.noise, evened.mask
     units = noise.units(mask, evened.pilot)
-    as_modelled = replace(evened, scaling=replace(evened.scaling, units=units, loudness=mask.evening), rescaled=False)
-    even = noise.holds_even(fit.bulk, evened.stubborn)
-    if even is None and panel is not None:
-        even = not evenness.is_uneven(panel, units * mask.evening, leverages, capped=not evened.stubborn)
-    elif even and evened.rescaled:  # The model judged by a fit that had been evened out.
-        even = False
-    squares = None if even else source.matrix.squared() if panel is None else Panel(panel.rows, panel.values**2)
-    if squares is None or (even is None and not evenness.has_loud_row(units**2 * (squares @ units**2), mask.n)):
-        return as_modelled
+    squares = _uneven_squares(evened, fit, residual, panel, units * mask.evening, leverages)
+    if squares is None:
+        return replace(evened, scaling=replace(evened.scaling, units=units, loudness=mask.evening), rescaled=False)
     scaling = noise.normalised(evenness.even_scaling(squares, units, leverages, source.mostly_zero), units)
     loudness = evenness.held_back(scaling / units, evened.scaling.loudness, leverages)
     return replace(
@@ -155,6 +149,26 @@ def _rescaled(evened: Evened, fit: Spectral, panel: Panel | None, leverages: Arr
         mask=replace(mask, hides_diagonal=True),
         rescaled=True,
     )
+
+
+def _uneven_squares(
+    evened: Evened, fit: Spectral, residual: Residual, panel: Panel | None, expected: Array, leverages: Array
+) -> Operator | None:
+    """The squared residuals, if they are uneven under the expected scaling."""
+    matrix, even = evened.source.matrix, evened.noise.holds_even(fit.bulk, evened.stubborn)
+    if even and not evened.rescaled:  # A fit that was evened out says nothing for the model's units.
+        return None
+    if panel is None:  # A sparse matrix is nearly its own residual.
+        squares = matrix.squared()
+        if squares is None or even is not None:
+            return squares
+        return squares if evenness.has_loud_row(expected**2 * (squares @ expected**2), matrix.n) else None
+    if even is None and not evenness.is_uneven(panel, expected, leverages, capped=not evened.stubborn):
+        return None
+    # A panel misjudges rows whose noise lies in a few large entries.
+    if len(panel.rows) < matrix.n and matrix.in_memory and (evened.stubborn or even is not None):
+        return residual.squares(evened.mask, expected)
+    return Panel(panel.rows, panel.values**2)
 
 
 def _regrouped(evened: Evened, panel: Panel, suspects: Indices) -> tuple[Evened, bool]:

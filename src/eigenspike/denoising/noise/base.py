@@ -20,7 +20,7 @@ _SEMICIRCLE_QUARTILE = 0.404
 # Noise of up to this many times the variance that was stated is taken to be as stated.
 OVERDISPERSED = 2.0
 # Fewer values than this beside a tie are not taken for the noise of a few samples, unless they form a covariance.
-_FEWEST_SAMPLES = 12
+FEWEST_SAMPLES = 12
 
 
 class NoiseModel(ABC):
@@ -70,7 +70,7 @@ class NoiseModel(ABC):
 
     def beside_tie(self, distances: Array, n: int, rounding: float) -> Verdict | None:
         """What values at these falling distances from a large tie are. None if they are the noise of a few samples."""
-        sampled = len(distances) >= _FEWEST_SAMPLES and untied(distances, rounding)
+        sampled = len(distances) >= FEWEST_SAMPLES and untied(distances, rounding)
         return None if sampled and spread(distances) < white_spread(len(distances), n) ** 2 else Verdict.EXACT
 
     def edge_test(self, spectrum: Spectrum, side: int, rounding: float) -> rank.EdgeTest:

@@ -26,6 +26,8 @@ _FEW_VARIABLES = 100
 _LEAST_RESIDUAL = 0.05
 # A direction with less than this share of the noise's variance is a constraint on the variables.
 _CONSTRAINT = 0.05
+# The non-zero eigenvalues of real variables spread up to this many times as far as white noise's.
+_WIDEST_SPREAD = 2.0
 # The skewness of m eigenvalues of a random matrix has a standard error of about this over m.
 _SKEWNESS_ERROR = 5.0
 
@@ -110,9 +112,11 @@ class Covariance(base.NoiseModel):
         if not samples or not base.untied(distances, rounding):
             return Verdict.EXACT
         excess = base.spread(distances) / base.white_spread(samples, n)
-        if samples >= rank.window(n) or (samples >= rank.SMALLEST_BULK and excess < 3):
+        expected = self.stated or self.correlation
+        widest = _WIDEST_SPREAD if expected or samples >= base.FEWEST_SAMPLES else 1
+        if samples >= rank.window(n) or (samples >= rank.SMALLEST_BULK and excess < widest):
             return None
-        sampled = self.stated or (samples > 1 and (self.correlation or excess < 1))
+        sampled = self.stated or (samples > 1 and (expected or excess < 1))
         return Verdict.UNDERSAMPLED if sampled else Verdict.EXACT
 
     def edge_test(self, spectrum: Spectrum, side: int, rounding: float) -> rank.EdgeTest:
