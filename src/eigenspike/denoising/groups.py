@@ -2,22 +2,24 @@
 
 from collections.abc import Hashable, Mapping
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from eigenspike.arrays import Indices
-from eigenspike.denoising.network import low_rank_of
-from eigenspike.denoising.noise.network import edges_of
+from eigenspike.denoising.noise.pattern import edges_of
 from eigenspike.denoising.records import Denoised, Settings
 from eigenspike.linalg.lanczos import private_stream
 from eigenspike.linalg.operator import LowRank
 from eigenspike.linalg.stored import Stored
-from eigenspike.networks.clusters import clusters
-from eigenspike.networks.communities import communities
-from eigenspike.networks.links import Links, link_model
+
+if TYPE_CHECKING:
+    from eigenspike.networks.links import Links
 
 
 def groups_of(record: Denoised, matrix: Stored | None, count: int | None) -> Indices:
     """A group for each row, numbered by falling size. A network's need its `matrix`."""
+    from eigenspike.networks.clusters import clusters
+    from eigenspike.networks.communities import communities
+
     if count is not None and (isinstance(count, bool) or not isinstance(count, Integral) or not 1 <= count <= record.n):
         raise ValueError(f"count={count!r} is not a whole number from 1 to {record.n}. Give one, or None to find it.")
     if matrix is not None:
@@ -45,10 +47,13 @@ def in_row_order(record: Denoised, groups: Any) -> list[Hashable]:
     return [None if missing else group for group, missing in zip(groups, pd.Series(groups).isna(), strict=True)]
 
 
-def links_of(record: Denoised, matrix: Stored) -> Links | None:
+def links_of(record: Denoised, matrix: Stored) -> "Links | None":
     """The expected weight of each pair, if the fit is of a network without signs."""
     if record.network is None or (network := edges_of(matrix)).signed:
         return None
+    from eigenspike.denoising.network import low_rank_of
+    from eigenspike.networks.links import link_model
+
     settings = Settings(false_alarm=record.false_alarm, rng=private_stream(1))
     signal = LowRank(record.components.vectors, record.components.weights)
     return link_model(network, signal, lambda part: low_rank_of(part, settings), private_stream(0))

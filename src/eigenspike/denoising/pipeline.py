@@ -12,9 +12,8 @@ from eigenspike.denoising.claims import cautious
 from eigenspike.denoising.distinct import originals
 from eigenspike.denoising.glance import Glance, mostly_zero, sample_entries
 from eigenspike.denoising.missing import Gappy
-from eigenspike.denoising.network import denoise_network
 from eigenspike.denoising.noise import MODELS, choose
-from eigenspike.denoising.noise.network import recognised
+from eigenspike.denoising.noise.pattern import recognised
 from eigenspike.denoising.rank import SMALLEST_BULK
 from eigenspike.denoising.records import Components, Denoised, Refinement, Settings, WildEntries
 from eigenspike.denoising.refinement import refine
@@ -51,6 +50,8 @@ def denoise_matrix(matrix: Stored, labels: Labels | None, settings: Settings) ->
     matrix, survey, gappy = _checked(matrix, labels)
     missing = gappy.missing if gappy else 0.0
     if network := recognised(matrix, missing, settings):
+        from eigenspike.denoising.network import denoise_network
+
         return replace(denoise_network(network, settings), labels=labels, fingerprint=survey.image, missing=missing)
     given = _Input(matrix, survey.image, missing, *_distinct_part(matrix, survey, gappy))
     noise = choose(given.part, settings)

@@ -4,18 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import scipy.sparse
 
 from eigenspike.arrays import Array
 from eigenspike.denoising import rank
-from eigenspike.denoising.glance import sample_entries
-from eigenspike.denoising.noise.counts import Counts
 from eigenspike.denoising.records import Settings
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.laws import Semicircle
 from eigenspike.linalg.operator import LowRank
-from eigenspike.linalg.sparse import Sparse
-from eigenspike.linalg.stored import Stored
 from eigenspike.networks import null
 from eigenspike.networks.bethe import Bethe, bethe
 from eigenspike.networks.edges import Network
@@ -23,45 +18,10 @@ from eigenspike.networks.outliers import Limits, Outlying
 from eigenspike.networks.triangles import closes_triangles
 from eigenspike.theory.from_data import additive_components
 
-# A pair that is missing counts as no edge, up to this share of them. Beyond it they need the mask.
-_MOST_MISSING = 0.01
-# An array with more edges than this multiplies faster as it is, and has degrees high enough for the model of counts.
-_MOST_ENTRIES_GATHERED = 1e7
 # The components fade into the noise if the weakest passes by less than twice the spacing of the last few, and by
 # less than so many spreads. Others then lie hidden in it.
 _CROWD, _NEAR = 5, 5.0
 _TIE = 1e-9
-
-
-def edges_of(matrix: Stored) -> Network:
-    if isinstance(matrix, Sparse):
-        return Network.of(matrix.values)
-    return Network.of(scipy.sparse.vstack([scipy.sparse.csr_array(block) for _, block in matrix.blocks()]))
-
-
-def recognised(matrix: Stored, missing: float, settings: Settings) -> Network | None:
-    """The matrix as a network, if it has the pattern of one and the user stated no other noise.
-
-    Among the nodes that have edges, at most half of the pairs have one, or else all have the same weight. And most
-    nodes have no loop, unless a sparse graph's loops are edges like any other.
-    """
-    stated = settings.kind not in ("auto", Counts.kind) or settings.n_samples or settings.noise_level
-    if stated or not matrix.readable or missing > _MOST_MISSING:
-        return None
-    sample = sample_entries(matrix, None)
-    weights = sample[sample != 0]
-    if len(weights) > 0.6 * len(sample) and np.ptp(weights):
-        return None
-    if not isinstance(matrix, Sparse) and len(weights) * matrix.n**2 > _MOST_ENTRIES_GATHERED * len(sample):
-        return None
-    network = edges_of(matrix)
-    loops = matrix.diagonal()[network.degrees > 0]
-    if not len(loops):
-        return None
-    sparse = 2 * network.adjacency.nnz <= len(loops) * (len(loops) - 1)
-    if 2 * np.count_nonzero(loops) <= len(loops):
-        return network if sparse or network.unweighted else None
-    return network if sparse and network.unweighted and np.isin(loops, (0, network.unit)).all() else None
 
 
 @dataclass(frozen=True, eq=False)
