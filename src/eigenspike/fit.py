@@ -242,7 +242,11 @@ class Fit(Result[Denoised]):
         from eigenspike.denoising.groups import in_row_order
         from eigenspike.display import report
 
-        colours = np.asarray(self.communities()).tolist() if groups is None else in_row_order(self.record, groups)
+        colours = (
+            np.asarray(self.communities()).tolist()
+            if groups is None
+            else in_row_order(groups, self.record.labels, self.record.n)
+        )
         return report.page(self._validated(), self.embedding(), self.price(), colours)
 
     def _to_save(self) -> Denoised:

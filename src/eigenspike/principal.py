@@ -171,9 +171,11 @@ class PCA(Result[TableRecord]):
         return errors_of_guesses(self.record)
 
     def _page(self, groups: Any) -> str:
+        from eigenspike.denoising.groups import in_row_order
         from eigenspike.display import table_report
 
-        return table_report.page(self.record, self.price(), groups)
+        colours = None if groups is None else in_row_order(groups, self.record.rows, self.record.shape[0])
+        return table_report.page(self.record, self.price(), colours)
 
     def _estimate_from(self, table: Any) -> "Estimate":
         if table is None:

@@ -16,14 +16,21 @@ def cautious(
 
     With no edge, each is also discounted by the chance that the bulk's tail reaches it. The estimate stays as it is.
     """
-    plain = refinement.spectral_overlaps
-    if verdict is Verdict.EDGELESS:
-        plain = plain * _beyond_the_tail(components.eigenvalues, bulk, len(components.vectors))
-    # A component that only the score brought out has no earlier overlap to fall back on.
-    overlaps = np.where(plain > 0, np.minimum(components.overlaps, plain), components.overlaps)
+    claimed = components.overlaps, refinement.spectral_overlaps
+    overlaps, plain = cautious_overlaps(*claimed, components.eigenvalues, bulk, len(components.vectors), verdict)
     widening = np.sqrt((1 - overlaps) / np.where(components.overlaps < 1, 1 - components.overlaps, 1))
     refinement = replace(refinement, spectral_overlaps=plain, deviations=refinement.deviations * widening)
     return replace(components, overlaps=overlaps), refinement
+
+
+def cautious_overlaps(
+    overlaps: Array, plain: Array, eigenvalues: Array, bulk: Bulk, n: int, verdict: Verdict
+) -> tuple[Array, Array]:
+    """That rule for the refined overlaps and the `plain` ones, beside a bulk of n eigenvalues."""
+    if verdict is Verdict.EDGELESS:
+        plain = plain * _beyond_the_tail(eigenvalues, bulk, n)
+    # A component that only the score brought out has no earlier overlap to fall back on.
+    return np.where(plain > 0, np.minimum(overlaps, plain), overlaps), plain
 
 
 def _beyond_the_tail(eigenvalues: Array, bulk: Bulk, n: int) -> Array:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from eigenspike.arrays import Indices
 from eigenspike.denoising.noise.pattern import edges_of
 from eigenspike.denoising.records import Denoised, Settings
+from eigenspike.labelled import Labels
 from eigenspike.linalg.lanczos import private_stream
 from eigenspike.linalg.operator import LowRank
 from eigenspike.linalg.stored import Stored
@@ -34,16 +35,16 @@ def groups_of(record: Denoised, matrix: Stored | None, count: int | None) -> Ind
     return groups
 
 
-def in_row_order(record: Denoised, groups: Any) -> list[Hashable]:
+def in_row_order(groups: Any, labels: Labels | None, n: int) -> list[Hashable]:
     """The user's groups, with None for a row that has none."""
     import pandas as pd
 
-    by_label = isinstance(groups, Mapping) or (isinstance(groups, pd.Series) and record.labels is not None)
+    by_label = isinstance(groups, Mapping) or (isinstance(groups, pd.Series) and labels is not None)
     if by_label:
         given = dict(groups.items())
-        groups = [given.get(name) for name in record.labels or range(record.n)]
-    if len(groups) != record.n or pd.Series(groups).isna().all():
-        raise ValueError(f"The groups do not match the {record.n:,} rows. Give one for each, in order or by label.")
+        groups = [given.get(name) for name in labels or range(n)]
+    if len(groups) != n or pd.Series(groups).isna().all():
+        raise ValueError(f"The groups do not match the {n:,} rows. Give one for each, in order or by label.")
     return [None if missing else group for group, missing in zip(groups, pd.Series(groups).isna(), strict=True)]
 
 
