@@ -12,11 +12,10 @@ from eigenspike.denoising.noise import NoiseModel
 from eigenspike.denoising.residual import Residual
 from eigenspike.denoising.score import Score
 from eigenspike.linalg.checks import probe
-from eigenspike.linalg.matrices import as_stored
 from eigenspike.linalg.operator import LowRank, Operator
 from eigenspike.linalg.rows import row_slices, row_start
 from eigenspike.linalg.scaled import Scaled
-from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Stored, Triangle
+from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Dense, Stored, Triangle
 from eigenspike.linalg.survey import Survey
 
 
@@ -76,30 +75,48 @@ class Evened:
         return view, view.survey(probe(view.n))
 
     def _formed(self) -> Stored:
-        n, scaling = self.mask.n, self.scaling.total
-        pilot, (rows, columns) = self.pilot.scaled(scaling), self.mask.wild
-        values, change = np.empty(row_start(n)), 0.0
+        """As a square if LAPACK is to read it, and otherwise as a triangle, in half of the memory."""
+        n, square = self.mask.n, self.mask.n <= LAPACK_ROWS
+        values, change = np.empty((n, n) if square else row_start(n)), 0.0
         for part in row_slices(n, entries=2**16):
-            block = self.residual.block(part)[:, : part.stop] * scaling[: part.stop]
-            block *= scaling[part, None]
-            here = (part.start <= rows) & (rows < part.stop)
-            block[rows[here] - part.start, columns[here]] = 0
-            lower = np.tri(len(block), part.stop, part.start, dtype=bool)
-            entries = block[lower]
-            if self.score is not None:
-                scored = self.score(entries)
-                entries, change = scored, change + np.sum(scored - entries)
-            entries += (pilot.vectors[part] * pilot.weights @ pilot.vectors[: part.stop].T)[lower]
-            values[row_start(part.start) : row_start(part.stop)] = entries
-        # A constant is a component, and a score is only known up to one.
-        values -= change / len(values)
-        values[row_start(np.arange(n)) + np.arange(n)] = self.diagonal
-        return as_stored(Triangle(values))
+            width = n if square else part.stop
+            block, added = self._block(part, width)
+            change += added[:, : part.start].sum() + added[:, part].sum() / 2 if added is not None else 0.0
+            if square:
+                values[part] = block
+            else:
+                values[row_start(part.start) : row_start(part.stop)] = block[
+                    np.tri(len(block), width, part.start, bool)
+                ]
+        if change:  # A constant is a component, and a score is only known up to one.
+            values -= change / row_start(n)
+        values[np.diag_indices(n) if square else row_start(np.arange(n)) + np.arange(n)] = self.diagonal
+        return Dense(values) if square else Triangle(values)
+
+    def _block(self, part: slice, width: int) -> tuple[Array, Array | None]:
+        """The first columns of some rows, but for their diagonal; and what the score added to them."""
+        scaling, (rows, columns) = self.scaling.total, self.mask.both_ways
+        here = (part.start <= rows) & (rows < part.stop) & (columns < width)
+        rows, columns, plain = rows[here], columns[here], self.mask.observed is None and self.score is None
+        block = (self.source.matrix.rows(part.start, part.stop) if plain else self.residual.block(part))[:, :width]
+        block[rows - part.start, columns] = self.pilot.entries(rows, columns) if plain else 0
+        block *= scaling[:width]
+        block *= scaling[part, None]
+        if plain:
+            return block, None
+        added = None if self.score is None else self.score(block) - block
+        vectors = self._scaled_pilot.vectors
+        block += vectors[part] * self.pilot.weights @ vectors[:width].T
+        return block if added is None else block + added, added
+
+    @cached_property
+    def _scaled_pilot(self) -> LowRank:
+        return self.pilot.scaled(self.scaling.total)
 
     def seen(self, product: Operator, hides_diagonal: bool, level: float) -> "Seen":
         """sᵢsⱼ·(W∘Y)ᵢⱼ less the noise's level, given a product with this matrix."""
         dropped = self.diagonal if hides_diagonal else np.full(self.mask.n, level)
-        return Seen(product, self.mask, self.pilot.scaled(self.scaling.total), dropped)
+        return Seen(product, self.mask, self._scaled_pilot, dropped)
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,7 +68,7 @@ def is_uneven(panel: Panel, scaling: Array, leverages: Array, capped: bool) -> b
     if not seen:
         return False
     if capped:
-        np.minimum(squares, 9 * typical_square(panel.sample(scaling, 5000)[2]), out=squares)
+        np.minimum(squares, 9 * typical_square(panel.sample(scaling)[2]), out=squares)
     means, chance = squares.mean(axis=0), squares[:, :: max(panel.n // 300, 1)].var(axis=0).mean() / entries
     excess = means.var() - chance
     scattered = excess > _ERRORS * np.sqrt(2 / panel.n) * chance and excess > (_SCATTER * means.mean()) ** 2

@@ -14,8 +14,8 @@ from eigenspike.linalg.stored import LAPACK_ROWS, Dense, Stored
 
 # So many rows give each column's variance within a tenth. A row must have twice the usual one to make an outlier.
 _PANEL_ROWS = 192
-# Enough entries to place their 99th percentile within 1%, and to see 5% more information than a Gaussian has.
-_SAMPLE = 50_000
+# Enough entries to place their 99th percentile within 2%.
+_SAMPLE = 12_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +38,19 @@ class Panel:
         values *= scaling[self.rows, None]
         return values
 
-    def sample(self, scaling: Array, count: int = _SAMPLE) -> tuple[Indices, Indices, Array]:
-        """The rows, columns and scaled values of some entries that are seen, each pair at most once if all are."""
-        if len(self.rows) == self.n and self.n**2 <= 2 * count:
+    def sample(self, scaling: Array) -> tuple[Indices, Indices, Array]:
+        """The rows, columns and scaled values of some entries that are seen."""
+        rows, columns, values = self._sample
+        return rows, columns, values * scaling[rows] * scaling[columns]
+
+    @cached_property
+    def _sample(self) -> tuple[Indices, Indices, Array]:
+        if len(self.rows) == self.n and self.n**2 <= 2 * _SAMPLE:
             places, columns = np.tril_indices(self.n, -1)
         else:
-            places, columns = np.divmod(np.random.default_rng(0).integers(self.values.size, size=count), self.n)
+            places, columns = np.divmod(np.random.default_rng(0).integers(self.values.size, size=_SAMPLE), self.n)
         values = self.values[places, columns]
-        rows, columns = self.rows[places[values != 0]], columns[values != 0]
-        return rows, columns, values[values != 0] * scaling[rows] * scaling[columns]
+        return self.rows[places[values != 0]], columns[values != 0], values[values != 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +82,10 @@ class Residual:
         return self.mask.weigh(block, part)
 
     def blocks(self) -> Iterator[tuple[slice, Array]]:
-        if self.matrix.n <= LAPACK_ROWS:
-            return iter([(slice(0, self.matrix.n), self.panel.values.copy())])
-        return ((part, self.block(part)) for part in row_slices(self.matrix.n))
+        """The rows in order, a cache-sized copy at a time."""
+        held = self.matrix.n <= LAPACK_ROWS
+        for part in row_slices(self.matrix.n, entries=2**16):
+            yield part, self.panel.values[part].copy() if held else self.block(part)
 
     def entries(self, rows: Indices, columns: Indices) -> Array:
         reach = self.mask.reach
@@ -93,7 +98,9 @@ class Residual:
     def panel(self) -> Panel:
         n = self.matrix.n
         runs = spread_runs(n, n if n <= LAPACK_ROWS else _PANEL_ROWS)
-        return Panel(np.r_[tuple(runs)], np.vstack([self.block(run) for run in runs]))
+        return Panel(
+            np.r_[tuple(runs)], self.block(runs[0]) if len(runs) == 1 else np.vstack([self.block(run) for run in runs])
+        )
 
     def squares(self, mask: EntryMask, unit: Array) -> Operator:
         """All the squared entries but that mask's wild ones. They are held scaled by `unit`, in single precision."""

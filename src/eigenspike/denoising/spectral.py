@@ -10,11 +10,12 @@ from eigenspike.denoising.noise import NoiseModel
 from eigenspike.denoising.outliers import HypothesisTest, Outliers
 from eigenspike.denoising.records import Bulk, Components, Settings
 from eigenspike.denoising.search import search
-from eigenspike.denoising.spectrum import Rounding, Spectrum, dense_spectrum, match_moments
+from eigenspike.denoising.spectrum import TRIDIAGONAL_ROWS, Rounding, Spectrum, dense_spectrum, match_moments
 from eigenspike.denoising.units import fixed_signs
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.checks import EPSILON, Precision, probe
 from eigenspike.linalg.lanczos import SINGLE_ROUNDING, blas_threads_for
+from eigenspike.linalg.matrices import as_array
 from eigenspike.linalg.operator import Operator, is_single
 from eigenspike.linalg.stored import LAPACK_ROWS, QUICK_ROUNDING, Stored
 from eigenspike.linalg.survey import Survey
@@ -23,6 +24,8 @@ log = logging.getLogger("eigenspike")
 
 # LAPACK takes about a minute here, and eight times as long at each doubling.
 _LAST_RESORT_ROWS = 8000
+# Single precision will do while its rounding is below this share of the bulk's width, and so below its spacings.
+_SINGLE_SHARE = 5e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +69,14 @@ def spectral_fit(
 
 def by_lapack(matrix: Stored, survey: Survey, test: HypothesisTest, scaling: Array) -> Spectral:
     log.info("Finding every eigenvalue")
-    spectrum = dense_spectrum(matrix.to_dense())
+    values = as_array(matrix)
+    spectrum = dense_spectrum(values, np.float32)
+    if matrix.n >= TRIDIAGONAL_ROWS:
+        error = SINGLE_ROUNDING * np.abs(spectrum.values).max()
+        if error > _SINGLE_SHARE * np.ptp(np.quantile(spectrum.values, [0.25, 0.75])):
+            spectrum = dense_spectrum(values)
+        else:
+            test = replace(test, rounding=Rounding(test.rounding.relative + error, test.rounding.total + error))
     return shrunk(spectrum, test.outliers(spectrum), test, survey.quick, scaling)
 
 

@@ -12,6 +12,8 @@ from eigenspike.linalg.lanczos import SINGLE_ROUNDING, Lanczos
 TOLERANCE = 2e-4
 # One eigenvalue's share of two probes is exponential with mean 1/n: it passes this many times that once in 160,000.
 _HEAVIEST_SINGLE = 12
+# Below this size a full decomposition is done in a small part of the time that SciPy takes to load.
+TRIDIAGONAL_ROWS = 350
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,16 @@ class Spectrum:
         return int(np.argmin(np.append(self.converged[::-side], False)))
 
 
-def dense_spectrum(matrix: Array) -> Spectrum:
-    values, vectors = np.linalg.eigh(matrix)
-    return Spectrum(values, np.ones(len(values)), np.ones(len(values), bool), lambda chosen: vectors[:, chosen])
+def dense_spectrum(matrix: Array, real: type = np.float64) -> Spectrum:
+    """Every eigenvalue. A matrix of some size is reduced in that precision."""
+    n = len(matrix)
+    if n < TRIDIAGONAL_ROWS:
+        values, vectors = np.linalg.eigh(matrix)
+        return Spectrum(values, np.ones(n), np.ones(n, bool), lambda chosen: vectors[:, chosen])
+    from eigenspike.linalg.tridiagonal import Tridiagonal
+
+    reduced = Tridiagonal(matrix, real)
+    return Spectrum(reduced.values, np.ones(n), np.ones(n, bool), reduced.vectors)
 
 
 def lanczos_spectrum(run: Lanczos, n: int, rounding: float) -> Spectrum:

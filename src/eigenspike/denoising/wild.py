@@ -10,6 +10,8 @@ from eigenspike.linalg.stored import LAPACK_ROWS
 
 # The largest group of rows, tied only to each other, that is a family and not a component.
 LARGEST_FAMILY = 10
+# 6.6 deviations of Gaussian noise, from its 90th and its 99th percentile. No smaller entry stands out in its rows.
+_SUSPICIOUS = np.array([4.0, 2.56])
 # Gaussian noise passes this many deviations in one entry of 25 million.
 _DEVIATIONS = 5.5
 # Residuals this far below the entries are single precision's rounding, not noise.
@@ -37,19 +39,23 @@ def standing_out(entries: Residual, scaling: Array, largest: float) -> Indices:
 
     `largest` bounds the scaled entries. If the diagonal means something, a true component shows there too.
     """
-    n = entries.matrix.n
+    n, sample = entries.matrix.n, np.abs(entries.panel.sample(scaling)[2])
     depth = min(LARGEST_FAMILY, n // 10)
-    if not depth or (largest < limit(np.abs(entries.panel.sample(scaling)[2]), n) < np.inf and n > LAPACK_ROWS):
+    least = np.min(np.quantile(sample, [0.9, 0.99]) * _SUSPICIOUS) if depth and len(sample) else np.inf
+    if largest <= least:
         return no_pairs()
-    tops, columns = np.empty((n, 3 * depth + 1)), np.empty((n, depth), np.intp)
+    tops, columns = np.zeros((n, 3 * depth + 1)), np.zeros((n, depth), np.intp)
     for part, block in entries.blocks():
-        sizes = np.abs(block * scaling, out=block) * scaling[part, None]
+        sizes = np.abs(block * scaling, out=block)
+        rows = np.flatnonzero(sizes.max(axis=1) * scaling[part] > least)
+        sizes, rows = sizes[rows], rows + part.start
         places = np.argpartition(sizes, -3 * depth - 1)[:, -3 * depth - 1 :]
         places = np.take_along_axis(places, np.argsort(-np.take_along_axis(sizes, places, 1)), 1)
-        tops[part], columns[part] = np.take_along_axis(sizes, places, 1), places[:, :depth]
+        tops[rows], columns[rows] = np.take_along_axis(sizes, places, 1) * scaling[rows, None], places[:, :depth]
     # An exponential tail through each row's later entries, continued to one entry in a hundred matrices.
     slopes = (tops[:, depth] - tops[:, -1]) / np.log(3)
-    bounds = tops[:, depth] + np.maximum(slopes, np.median(slopes)) * np.log(100 * depth * n)
+    usual = np.median(slopes[slopes > 0]) if slopes.any() else 0.0
+    bounds = np.maximum(tops[:, depth] + np.maximum(slopes, usual) * np.log(100 * depth * n), least)
     rows, places = np.nonzero(tops[:, :depth] > bounds[:, None])
     columns, sizes = columns[rows, places], tops[rows, places]
     wild = (rows > columns) & (sizes > bounds[columns]) & (sizes > _ROUNDING * tops.max()) & (slopes[rows] > 0)
@@ -69,7 +75,9 @@ def beyond_the_noise(residual: Residual, scaling: Array, largest: float, least: 
     entries = np.abs(residual.matrix.entries(rows[:1000], columns[:1000]) * (scaling[rows] * scaling[columns])[:1000])
     if not len(sample) or np.quantile(np.abs(sample), 0.9) <= _ROUNDING * np.quantile(entries, 0.99):
         return no_pairs()
-    if n > LAPACK_ROWS and largest < max(limit(np.abs(sample), n), least):
+    if n <= LAPACK_ROWS:
+        largest = max(panel.values.max(), -panel.values.min()) * scaling.max() ** 2
+    if largest < max(limit(np.abs(sample), n), least):
         return no_pairs()
     some = slice(None, None, max(len(panel.rows) // _ROWS_FOR_MEDIANS, 1))
     typical = _typical_sizes(np.abs(panel.values[some] * scaling[panel.rows[some], None]))

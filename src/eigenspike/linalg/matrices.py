@@ -41,9 +41,12 @@ def fast_operator(matrix: Any, noise: float = 1.0) -> Operator:
 def to_dense(matrix: Any) -> Array:
     """A checked matrix as a float64 array, which may be the caller's own: do not write to it."""
     stored = Implicit(matrix, matrix.n) if _is_own_operator(matrix) else _checked(matrix, pack=False)[0]
-    if isinstance(stored, Dense) and stored.dtype == np.float64:
-        return stored.values
-    return stored.to_dense()
+    return as_array(stored)
+
+
+def as_array(stored: Stored) -> Array:
+    """The entries in float64, with no copy if they are held so."""
+    return stored.values if isinstance(stored, Dense) and stored.dtype == np.float64 else stored.to_dense()
 
 
 def labels_of(matrix: Any) -> tuple[Hashable, ...] | None:

@@ -14,6 +14,9 @@ from eigenspike.priors.channel import Mixture, divergence_free
 _LEAST_EVIDENCE = 3.0
 # Taking all of a change when this share of it is best loses only a sixteenth of the gain.
 _FULL_TRUST = 0.8
+# Near a Gaussian that statistic is twice the gain in log likelihood, which must pass 3 + ln(n) or so. No prior is
+# fitted to a component that shows less than half of what it would need.
+_LEAST_NON_GAUSSIANITY = 8.0
 _MOST_PARTS_ALONE = 7
 _MOST_JOINED = 12
 # A joint posterior holds parts × components × n numbers, several times over.
@@ -107,7 +110,8 @@ def first_beliefs(sources: Sources, rows: RowSizes, rng: np.random.Generator) ->
     def surplus(belief: Belief) -> float:
         return float(belief.evidence - unearned[belief.members].sum() - _LEAST_EVIDENCE)
 
-    alone = [learn_from(np.array([index]), _MOST_PARTS_ALONE) for index in range(observed.shape[1])]
+    promising = np.flatnonzero(_non_gaussianity(observed / rows.sizes[:, None]) > _LEAST_NON_GAUSSIANITY)
+    alone = [learn_from(np.array([index]), _MOST_PARTS_ALONE) for index in promising]
     beliefs = [belief for belief in alone if surplus(belief) > 0]
     members = _dependent(observed[rows.usual()[0]])[:_MOST_JOINED]
     most_parts = 2 * len(members) + 8
@@ -116,6 +120,16 @@ def first_beliefs(sources: Sources, rows: RowSizes, rng: np.random.Generator) ->
     joint = learn_from(members, most_parts)
     others = [belief for belief in beliefs if belief.members[0] not in members]
     return max(beliefs, [joint, *others], key=lambda choice: sum(map(surplus, choice)))
+
+
+def _non_gaussianity(observed: Array) -> Array:
+    """Neyman's smooth statistic for each column, from Hermite's polynomials up to the sixth. It errs high on tails."""
+    values = observed / np.sqrt(np.mean(observed**2, axis=0))
+    previous, current, total = np.ones_like(values), values, np.zeros(observed.shape[1])
+    for order in range(1, 7):
+        total += len(values) * current.mean(axis=0) ** 2
+        previous, current = current, (values * current - np.sqrt(order) * previous) / np.sqrt(order + 1)
+    return total
 
 
 def _due_to_two_rows(observed: Array) -> Array:
