@@ -14,6 +14,7 @@ from peers import peer_weights
 from sklearn.covariance import ledoit_wolf
 
 import eigenspike as es
+from eigenspike.files import read_table
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 import real_matrices as real
@@ -41,10 +42,20 @@ def networks(rng):
     show("Random graphs with the blogs' degrees", [{"draws": len(ranks), "with rank 1": ranks.count(1)}])
 
 
+def thin_kinships(markers, rng):
+    """Two kinships from disjoint random markers, so that each is as noisy as the other."""
+    genotypes = read_table(DATA / "hapmap3" / "genotypes.bed").values.toarray()
+    for chosen in rng.choice(genotypes.shape[1], (2, markers), replace=False):
+        calls = genotypes[:, chosen]
+        scores = np.nan_to_num((calls - np.nanmean(calls, axis=0)) / np.nanstd(calls, axis=0))
+        yield scores @ scores.T / markers
+
+
 def replicates(rng):
     even = real.kinship(DATA, "even_chr")
     yield "HapMap", real.kinship(DATA, "odd_chr"), even
     yield "HapMap, 500 SNPs", real.kinship(DATA, "odd_500snps"), even
+    yield "HapMap, 500 SNPs against 500 others", *thin_kinships(500, rng)
     days = real.returns(DATA)
     yield "S&P 500", np.corrcoef(days[::2].T), np.corrcoef(days[1::2].T)
     if brainspace := find_spec("brainspace"):
@@ -68,12 +79,19 @@ def cleaning(rng):
     for name, matrix, replicate in replicates(rng):
         fit = es.denoise(matrix)
         row = {"matrix": name, "rank": fit.rank, "verdict": fit.verdict, "cleaned()": fit.validate(replicate)}
+        row["validate() alone"] = fit.validate()
         estimates = {"to_dense()": fit.to_dense()}
         estimates |= {
             peer: (vectors * weights) @ vectors.T for peer, (vectors, weights) in peer_factors(matrix).items()
         }
         rows.append(row | {key: replicate_error(value, matrix, replicate) for key, value in estimates.items()})
     show("Replicate error: 1 is the raw matrix's", rows)
+    gaps = {row["matrix"]: abs(row["cleaned()"] - row["validate() alone"]) for row in rows}
+    real_pairs = {name: gap for name, gap in gaps.items() if "generated" not in name}
+    # The even chromosomes have a fourteenth of the noise of 500 markers, which no estimate from those can know.
+    alike = [gap for name, gap in real_pairs.items() if name != "HapMap, 500 SNPs"]
+    means = {"all real pairs": np.mean(list(real_pairs.values())), "equally noisy pairs": np.mean(alike)}
+    show("Mean distance from validate() to validate(replicate)", [means])
 
 
 def portfolio(rng):
@@ -91,40 +109,5 @@ def portfolio(rng):
     show("Held-out volatility of the minimum-variance portfolio", [volatilities])
 
 
-def harm(rng, draws=20):
-    """Random subsets of the rows, with the samples or counts halved at random."""
-    days, full = real.returns(DATA), real.contacts(DATA)[2]
-    pairs = {name: pair for name, *pair in replicates(rng)}
-
-    def stocks(n, count):
-        table = rng.permutation(days[:, rng.choice(days.shape[1], n, replace=False)])
-        return np.corrcoef(table[:count].T), np.corrcoef(table[-count:].T)
-
-    def part(pair, n):
-        chosen = np.sort(rng.choice(len(pair[0]), n, replace=False))
-        return [matrix[np.ix_(chosen, chosen)] for matrix in pair]
-
-    makers = {f"S&P 500, {count} days": lambda n, count=count: stocks(n, count) for count in (60, 620)}
-    makers |= {
-        f"Hi-C, {share:.0%} of the counts": lambda n, share=share: part(real.halves(full, share, rng), n)
-        for share in (0.5, 0.01)
-    }
-    makers |= {
-        name: lambda n, pair=pairs[name]: part(pair, n) for name in ("HapMap", "brain connectivity") if name in pairs
-    }
-    rows = []
-    for name, make in makers.items():
-        row = {"matrix": name}
-        for n in (10, 20, 50, 100, 300):
-            fits = [(es.denoise(matrix), replicate) for matrix, replicate in (make(n) for _ in range(draws))]
-            errors = np.array([fit.validate(replicate) for fit, replicate in fits])
-            clear = errors[[fit.verdict == "clear" for fit, _ in fits]]
-            row[f"n = {n}"] = f"{errors.mean():.2f}, {errors.max():.2f}, " + (
-                f"{clear.max():.2f}" if len(clear) else "–"
-            )
-        rows.append(row)
-    show(f'Replicate error of cleaned() over {draws} subsets: the mean, the worst, and the worst called "clear"', rows)
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, networks, cleaning, portfolio, harm)
+    run_parts(__doc__, networks, cleaning, portfolio)

@@ -118,15 +118,14 @@ def _noise(record: Denoised, part: _Part) -> tuple[float, bool]:
     if featureless:
         return trust * part.spread, True
     size = len(part.values)
-    bounds = (
-        spectral_noise(np.asarray(np.linalg.eigvalsh(part.values), float), multiplicative=False)
-        * (size - 1)
-        / (2 * len(part.given)),
+    spectral = spectral_noise(np.asarray(np.linalg.eigvalsh(part.values), float), multiplicative=False)
+    entries = min(
         typical_square(part.residuals) / max(1 - part.slopes.mean(), 1e-300),
         typical_square(part.given - np.median(part.given)),
     )
-    # No bound need be tight. Going half as far keeps three quarters of the gain for a quarter of the harm.
-    return trust * min(bounds) / 2, False
+    lower, higher = sorted([spectral * (size - 1) / (2 * len(part.given)), entries])
+    # Bounds that agree are tight. Otherwise, half as far keeps three quarters of the gain for a quarter of the harm.
+    return trust * lower * max(lower / (higher or 1.0), 1 / 2), False
 
 
 def _is_gaussian(residuals: Array) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenspike.arrays import Array
 from eigenspike.cleaning import entrywise, large
+from eigenspike.cleaning.additive import clean_additive
 from eigenspike.cleaning.correlations import Candidates
 from eigenspike.cleaning.repair import is_consistent, repair
 from eigenspike.cleaning.result import Cleaning
@@ -21,7 +22,10 @@ from eigenspike.linalg.stored import Stored
 
 
 def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator) -> Cleaning:
-    """The correlation is cleaned, and the variances apart from it. The result is positive definite."""
+    """The correlation is cleaned, and the variances apart from it. The result is positive definite.
+
+    A diagonal of zeros is a convention, and stays.
+    """
     n, given = record.n, known(matrix)
     stated = Matrix(n, given).diagonal()
     # An empty row with a variance is a variable like any other, if only an uncorrelated one.
@@ -33,8 +37,13 @@ def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator)
     correlation = Matrix(n, with_diagonal(scaled(given, variances**-0.5), np.ones(n)))
     part = correlation.part(kept[some])
     counts = None if is_consistent(part) else repair(part)
-    samples = MOST_SAMPLES if record.verdict is Verdict.EXACT else record.n_samples
-    sampled, whole = Sampled.of(part, samples, repaired=counts is not None), len(some) == len(kept)
+    sampled, whole = Sampled.of(part, record.n_samples, repaired=counts is not None), len(some) == len(kept)
+    hollow = bool((stated == 0).all())
+    if hollow and record.n_samples is None and not sampled.singular:
+        # With no variances, only a low rank proves that the noise is sampling's. Taking it for additive removes less.
+        return clean_additive(replace(record, scaling=np.sign(record.scaling), verdict=Verdict.EDGELESS), matrix, rng)
+    if record.verdict is Verdict.EXACT and sampled.samples <= record.rank + 1:
+        sampled = Sampled.of(part, MOST_SAMPLES)
     weighing = sampled.weigh(rng, None if whole else large.without_spectrum)
 
     def build() -> Matrix:
@@ -58,7 +67,7 @@ def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator)
         others = moderated(others, noise, residuals) if np.ptp(others) > 1e-6 * others.max() else others
         diagonal = unknown_variances(others, stated == 0, sampled.samples)
         diagonal[kept] = others
-        return Matrix(n, with_diagonal(scaled(blend, np.sqrt(diagonal)), diagonal))
+        return Matrix(n, with_diagonal(scaled(blend, np.sqrt(diagonal)), diagonal * (not hollow)))
 
     return Cleaning(weighing.error, build)
 

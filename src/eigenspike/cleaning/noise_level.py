@@ -30,16 +30,19 @@ def spectral_noise(values: Array, multiplicative: bool) -> float:
     return max(float(np.min(excess.imag / -hilbert.imag)), 0.0)
 
 
-def samples_from_residuals(correlation: Array, guess: float, start: Array | None = None) -> float:
-    """What a few factors leave has correlations of variance 1/T, less the share that the factors have fitted."""
+def samples_from_residuals(correlation: Array, guess: float) -> float:
+    """What a few factors leave has correlations of variance 1/T, less the share that they have fitted.
+
+    So has what a constant leaves, which is the less where the structure is local.
+    """
     n = len(correlation)
-    loadings, residuals = factor_analysis(
-        correlation, guess, unexplained(correlation, guess) if start is None else start
-    )
+    loadings, residuals = factor_analysis(correlation, guess, unexplained(correlation, guess))
     count, below = loadings.shape[1], np.tril_indices(n, -1)
     left = (correlation - loadings @ loadings.T)[below] / np.sqrt(residuals[below[0]] * residuals[below[1]])
     free = max((n - count) ** 2 - n - count, 0) / (n * (n - 1))
-    return float(count + free / max(typical_square(left), 1e-30))
+    level = np.median(correlation[below])
+    plain = typical_square(correlation[below] - level) / max(1 - level, 1e-12) ** 2
+    return float(max(count + free / max(typical_square(left), 1e-30), (n > 3) / max(plain, 1e-30)))
 
 
 def samples_from_spectrum(values: Array, vectors: Array) -> float:

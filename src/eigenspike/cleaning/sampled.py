@@ -25,6 +25,7 @@ class Sampled:
     given: Array  # positive semidefinite
     root: Array  # rootᵀ·root is that nearest one
     samples: int
+    singular: bool  # whether too few samples have plainly left it so
 
     @classmethod
     def of(cls, correlation: Array, samples: float | None, repaired: bool = False) -> Self:
@@ -34,6 +35,10 @@ class Sampled:
         rank = max(min(int(np.sum(values > n * NULL / 100)), n - 2 * int(np.sum(values < -NULL))), 1)
         if values[0] < -NULL:
             correlation = unit_diagonal((vectors * np.maximum(values, 0)) @ vectors.T)
+        if values[0] < -NULL and not repaired:
+            # Rounding leaves a gap between the zeros and the rest. With none, the errors are of some other kind.
+            rank = max(int(np.sum(values > -3 * values[0])), 1)
+            repaired = values[-rank] < -10 * values[0]
         # With samples to spare, a zero comes from a dependence among the variables, such as a kinship's centring.
         regular = np.maximum(values, values[-rank])
         if samples is None:
@@ -41,9 +46,8 @@ class Sampled:
         count = max(round(min(samples, MOST_SAMPLES)), 2)
         kept = n if count >= n else min(count, rank)
         root = (vectors[:, -kept:] * np.sqrt(regular[-kept:])).T
-        return cls(
-            correlation, root / np.maximum(np.linalg.norm(root, axis=0), NULL), count if count >= n else max(kept, 2)
-        )
+        root /= np.maximum(np.linalg.norm(root, axis=0), NULL)
+        return cls(correlation, root, count if count >= n else max(kept, 2), kept < 0.9 * n and not repaired)
 
     def weigh(self, rng: np.random.Generator, adapt: Callable[[Candidates], Candidates] | None = None) -> Weighing:
         root = self.root[:, variables_to_weigh(len(self.given), rng)]

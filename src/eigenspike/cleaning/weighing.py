@@ -90,6 +90,9 @@ def kept_pairs(source: Matrix, blend: Matrix, samples: float, wild: Indices) -> 
     for (run, given), (_, cleaned) in zip(source.blocks(), blend.blocks(), strict=True):
         rows, columns = np.nonzero(np.tril(_refute(given, cleaned, samples), run.start - 1))
         found.append(np.array([rows + run.start, columns]))
+        if sum(each.shape[1] for each in found[1:]) > _LARGEST_FAMILY * n:  # They are the rule, and no exceptions.
+            found = [wild]
+            break
     pairs = np.hstack(found)
     links = scipy.sparse.csr_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(n, n))
     families = connected_components(links, directed=False)[1]
