@@ -8,7 +8,7 @@ from eigenspike.arrays import Array, Indices
 from eigenspike.cleaning import entrywise
 from eigenspike.cleaning.correlations import garrote
 from eigenspike.cleaning.noise_level import spectral_noise
-from eigenspike.cleaning.result import Cleaning
+from eigenspike.cleaning.result import Cleaning, replicate_error
 from eigenspike.cleaning.terms import (
     Matrix,
     Places,
@@ -27,7 +27,9 @@ from eigenspike.denoising.records import Bulk, Denoised
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.stored import Stored
 
-# A few rows look like noise whether they are or not. With this many, half of what seems to be noise is taken for it.
+# With fewer rows, the tests for a featureless residual pass smooth structure too (benchmarks/harm.py).
+_FEWEST_TESTED = 100
+# A few rows look like noise whether they are or not. With this many, a bound on the noise is half trusted.
 _HALF_TRUSTED = 25
 
 
@@ -85,7 +87,7 @@ def clean_additive(record: Denoised, matrix: Stored, rng: np.random.Generator) -
             ),
         )
 
-    return Cleaning(entrywise.replicate_error(risk.gain(weights), risk.noise), build)
+    return Cleaning(replicate_error(risk.gain(weights), risk.noise), build)
 
 
 def _part(record: Denoised, matrix: Stored, chosen: Indices, scales: Array) -> _Part:
@@ -114,9 +116,8 @@ def _noise(record: Denoised, part: _Part) -> tuple[float, bool]:
     if record.noise_level is not None:
         stated = record.noise_level**2 * float(np.mean(part.at.outer(record.scaling**2)))
         return stated, featureless and part.spread < stated * (1 + 3 * np.sqrt(2 / len(part.given)))
-    trust = 1 / (1 + (_HALF_TRUSTED / record.n) ** 3)
-    if featureless:
-        return trust * part.spread, True
+    if featureless and record.n >= _FEWEST_TESTED:
+        return part.spread, True
     size = len(part.values)
     spectral = spectral_noise(np.asarray(np.linalg.eigvalsh(part.values), float), multiplicative=False)
     entries = min(
@@ -125,7 +126,12 @@ def _noise(record: Denoised, part: _Part) -> tuple[float, bool]:
     )
     lower, higher = sorted([spectral * (size - 1) / (2 * len(part.given)), entries])
     # Bounds that agree are tight. Otherwise, half as far keeps three quarters of the gain for a quarter of the harm.
-    return trust * lower * max(lower / (higher or 1.0), 1 / 2), False
+    loose = _trust(record.n / 2) / 2
+    return _trust(record.n) * lower * max((lower / (higher or 1.0)) ** 2, loose), False
+
+
+def _trust(n: float) -> float:
+    return 1 / (1 + (_HALF_TRUSTED / n) ** 3)
 
 
 def _is_gaussian(residuals: Array) -> bool:

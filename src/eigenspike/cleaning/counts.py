@@ -7,8 +7,8 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.cleaning import entrywise
-from eigenspike.cleaning.result import Cleaning
-from eigenspike.cleaning.terms import Matrix, Places, Term, known, weighted_sum, with_diagonal
+from eigenspike.cleaning.result import Cleaning, replicate_error
+from eigenspike.cleaning.terms import Matrix, Places, Term, around, known, weighted_sum, with_diagonal
 from eigenspike.denoising.groups import links_of
 from eigenspike.denoising.records import Denoised
 from eigenspike.linalg.sparse import Sparse
@@ -18,13 +18,13 @@ from eigenspike.linalg.stored import Stored, are_counts
 _MOST_PAIRS, _SAMPLED = 250_000, 100_000
 # Counts are blended in this many groups of like expected value, each with at least so many that are not zero.
 _GROUPS, _COUNTS_PER_GROUP = 16, 400
-# Neighbouring rows must share this many standard errors more counts than the components explain, to show an order.
+# To show an order, neighbouring rows must exceed the signal more often than others do, by this many standard errors.
 _ORDERED = 4.0
 # Distances are binned by their logarithm, each bin ending 28% beyond where it starts.
 _BINS_PER_E_FOLD = 4
 # A network's input never has more weight than this, so that its absent pairs can still be ranked.
 _MOST_INPUT = 0.99
-_INPUT, _SIGNAL = 0, 1
+_INPUT, _EXCESS, _SIGNAL = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,11 @@ class _Pairs:
 
 
 def clean_counts(record: Denoised, matrix: Stored, rng: np.random.Generator) -> Cleaning:
-    """Blend the input, the signal, the rows' activity times a level for each distance, and those two together."""
+    """Blend the input, the signal, a band, the band with the signal, and the band with the counts far above it.
+
+    The band is the rows' activity times a level for each distance. If the rows are in order, an entry's neighbours
+    predict it too. If not, a network's links stand in for the band and the signal.
+    """
     n, pairs = record.n, _sample(record, matrix, rng)
     at, counts, masses = pairs.at, pairs.counts, pairs.masses
     binary = not ((counts != 0) & (counts != 1)).any()
@@ -54,10 +58,18 @@ def clean_counts(record: Denoised, matrix: Stored, rng: np.random.Generator) -> 
     def both(at: Places) -> Array:
         return np.clip(band(at) + signal(at) - signal_band(at), 0, 1 if binary else None)
 
-    terms, level = [given, signal, band, both], band(at)
-    values = np.array([counts, expected, level, np.maximum(level + expected - signal_band(at), 0)])
+    def excess(at: Places) -> Array:
+        return _excess(given(at), band(at))
+
+    terms, level = [given, weighted_sum([band, excess], [1, 1]), signal, band, both], band(at)
+    surplus, from_degrees = _excess(counts, level), level * (1 - at.outer(1 - leverages))
+    values = np.array([counts, level + surplus, expected, level, np.maximum(level + expected - signal_band(at), 0)])
     own = entrywise.signal_slopes(record, at.rows, at.columns)
-    slopes = np.array([np.ones_like(own), own, level * (1 - at.outer(1 - leverages)), own])
+    slopes = np.array([np.ones_like(own), from_degrees + surplus - _excess(counts - 1, level), own, from_degrees, own])
+    if bins.any():
+        terms.append(local := _local(given, band, n))
+        values = np.vstack([values, Matrix(n, local).entries(at.rows, at.columns)])
+        slopes = np.vstack([slopes, from_degrees])
     slopes[1:] = np.minimum(slopes[1:], values[1:])  # With one count less, none is below zero.
     # A 0/1 entry cannot show its own variance, p(1 − p), so the signal's held-out value stands for one factor.
     variances = counts * (1 - (expected - slopes[_SIGNAL])) if binary else counts
@@ -76,12 +88,23 @@ def clean_counts(record: Denoised, matrix: Stored, rng: np.random.Generator) -> 
         links = links_of(record, matrix) if linked else None
         if links is not None:
             share = min(weights[_INPUT, 0], _MOST_INPUT)
-            blend = weighted_sum([given, lambda at: at.read(links)], [share, 1 - share])
+            blend = weighted_sum([given, excess, lambda at: at.read(links)], [share, weights[_EXCESS, 0], 1 - share])
         else:
             blend = _by_group(terms, weights, lambda at: np.searchsorted(edges, band(at)))
         return Matrix(n, entrywise.keeping(record, with_diagonal(blend, Matrix(n, given).diagonal()), given))
 
-    return Cleaning(entrywise.replicate_error(gain, float(masses @ variances)), build)
+    return Cleaning(replicate_error(gain, float(masses @ variances)), build)
+
+
+def _local(given: Term, band: Term, n: int) -> Term:
+    """The band, times what the neighbouring entries have over it, with one count added to both."""
+    seen, expected = around(given, n), around(band, n)
+    return lambda at: band(at) * (seen(at) + 1) / (expected(at) + 1)
+
+
+def _excess(counts: Array, level: Array) -> Array:
+    """What lies beyond a level by more than a deviation and one count. A few heavy pairs then need not be shrunk."""
+    return np.asarray(np.maximum(counts - level - np.sqrt(level) - 1, 0))
 
 
 def _by_group(terms: list[Term], weights: Array, group_of: Callable[[Places], Indices]) -> Term:
@@ -130,10 +153,10 @@ def _activity(record: Denoised, matrix: Stored) -> tuple[Array, Array]:
 
 def _distance_bins(n: int, pairs: _Pairs, expected: Array) -> Indices:
     """A bin for each distance between rows if their order matters, as it does along a chromosome; otherwise one bin."""
-    neighbours = pairs.at.rows - pairs.at.columns == 1
-    counts, masses = pairs.counts[neighbours], pairs.masses[neighbours]
-    variance = (masses * np.maximum(masses, 1)) @ np.maximum(counts, (counts - expected[neighbours]) ** 2)
-    if masses @ (counts - expected[neighbours]) <= _ORDERED * np.sqrt(variance):
+    neighbours, high = pairs.at.rows - pairs.at.columns == 1, pairs.counts > expected + np.sqrt(expected)
+    usual = np.average(high, weights=pairs.masses)
+    seen, chance = pairs.masses[neighbours] @ high[neighbours], pairs.masses[neighbours].sum() * usual
+    if seen - chance <= _ORDERED * np.sqrt((chance + 1) * pairs.masses[neighbours & high].max(initial=1)):
         return np.zeros(n, np.intp)
     return (_BINS_PER_E_FOLD * np.log(np.maximum(np.arange(n), 1))).astype(np.intp)
 
@@ -150,8 +173,8 @@ def _band(pairs: _Pairs, values: Array, activity: Array, bins: Indices, binary: 
 
 def _vary_as_counts(values: Array, slopes: Array, pairs: _Pairs) -> bool:
     """Weights that are not whole, or that vary far less than Poisson's law says, are no draws from it."""
-    squares = (values[1:] - pairs.counts) ** 2 @ pairs.masses
-    least = (1 - slopes[1:]) @ (pairs.masses * pairs.counts) / 2
+    squares = (values[_SIGNAL:] - pairs.counts) ** 2 @ pairs.masses
+    least = (1 - slopes[_SIGNAL:]) @ (pairs.masses * pairs.counts) / 2
     return are_counts(pairs.counts, pairs.counts.dtype) and bool((squares > least).all())
 
 

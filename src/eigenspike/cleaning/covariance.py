@@ -8,7 +8,7 @@ import numpy as np
 from eigenspike.arrays import Array
 from eigenspike.cleaning import entrywise, large
 from eigenspike.cleaning.additive import clean_additive
-from eigenspike.cleaning.correlations import Candidates
+from eigenspike.cleaning.correlations import INPUT, Candidates
 from eigenspike.cleaning.repair import is_consistent, repair
 from eigenspike.cleaning.result import Cleaning
 from eigenspike.cleaning.sampled import MOST_SAMPLES, Sampled
@@ -69,6 +69,11 @@ def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator)
         diagonal[kept] = others
         return Matrix(n, with_diagonal(scaled(blend, np.sqrt(diagonal)), diagonal * (not hollow)))
 
+    if whole and record.refinement is not None:
+        # The split saw only eigenvectors, so what refinement claims to have gained on them is added.
+        gain = (record.refinement.spectral_error - record.relative_error) * np.sum(record.components.strengths**2)
+        share = max(gain, 0) * sampled.samples / variances[kept].sum() ** 2 * (1 - weighing.weights[INPUT]) ** 2
+        return Cleaning(max(weighing.error - share / 2, 0.5), build)
     return Cleaning(weighing.error, build)
 
 

@@ -37,11 +37,6 @@ class Risk:
         return float(2 * weights @ self.targets - weights @ self.gram @ weights)
 
 
-def replicate_error(gain: float, noise: float) -> float:
-    """A replicate is twice the noise away from the input, and at least once from anything."""
-    return float(np.clip(1 - gain / (2 * noise), 0.5, 1)) if noise else 1.0
-
-
 def signal_of(record: Denoised) -> Term:
     return low_rank(record.components.vectors, record.components.weights)
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from eigenspike.cleaning.terms import Matrix
 
 
@@ -17,3 +19,8 @@ class Cleaning:
     @cached_property
     def matrix(self) -> Matrix:
         return self.build()
+
+
+def replicate_error(gain: float, noise: float) -> float:
+    """A replicate is twice the noise away from the input, and at least once from anything."""
+    return float(np.clip(1 - gain / (2 * noise), 0.5, 1)) if noise else 1.0

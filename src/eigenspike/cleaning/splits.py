@@ -21,6 +21,7 @@ class Split:
     fitted_count: float
     held_out: Array
     held_out_count: float
+    gaussian: bool = False  # whether the rows were drawn so
 
 
 def split_table(table: Array, centre: bool) -> Iterator[Split]:
@@ -45,11 +46,13 @@ def split_covariance(root: Array, samples: int, rng: np.random.Generator) -> Ite
             parts = [_gaussian_rows(int(count), len(root), rng) for count in counts]
             owners = np.repeat(np.arange(folds), [len(part) for part in parts])
             rows = np.sqrt(samples) * np.linalg.qr(np.vstack(parts))[0] @ root
-        yield Split(rows[owners != fold], samples - counts[fold], rows[owners == fold], counts[fold])
+        yield Split(rows[owners != fold], samples - counts[fold], rows[owners == fold], counts[fold], True)
 
 
 def _folds_needed(n: int) -> int:
-    return -(-_ENOUGH_ENTRIES // n**2)
+    """At least two, to compare; and beyond one round of them, whole rounds."""
+    needed = max(-(-_ENOUGH_ENTRIES // n**2), 2)
+    return needed if needed < FOLDS else needed - needed % FOLDS
 
 
 def compressed(rows: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -32,7 +33,11 @@ class Places:
     @classmethod
     def runs(cls, n: int) -> Iterator[tuple[slice, "Places"]]:
         for run in row_slices(n, max(_ENTRIES, 16 * n)):
-            yield run, cls(np.arange(run.start, run.stop)[:, None], np.arange(n), run)
+            yield run, cls.whole_rows(run.start, run.stop, n)
+
+    @classmethod
+    def whole_rows(cls, start: int, stop: int, n: int) -> "Places":
+        return cls(np.arange(start, stop)[:, None], np.arange(n), slice(start, stop))
 
     def outer(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(values[self.rows] * values[self.columns])
@@ -87,6 +92,22 @@ def weighted_sum(terms: Iterable[Term], weights: Iterable[float]) -> Term:
 
 def scaled(term: Term, scales: Array) -> Term:
     return lambda at: term(at) * at.outer(scales)
+
+
+def around(term: Term, n: int) -> Term:
+    """The sum over an entry's eight neighbours, of those that are on its own side of the diagonal."""
+
+    def total(at: Places) -> Array:
+        first = max(at.run.start - 1, 0) if at.run else 0
+        block = term(Places.whole_rows(first, min(at.run.stop + 1, n), n)) if at.run else None
+        sums, side = np.zeros(np.broadcast(at.rows, at.columns).shape), np.sign(at.rows - at.columns)
+        for down, right in [step for step in product((-1, 0, 1), repeat=2) if any(step)]:
+            rows, columns = np.clip(at.rows + down, 0, n - 1), np.clip(at.columns + right, 0, n - 1)
+            inside = (rows == at.rows + down) & (columns == at.columns + right) & (np.sign(rows - columns) == side)
+            sums += inside * (term(Places(rows, columns)) if block is None else block[rows[:, 0] - first][:, columns])
+        return sums
+
+    return total
 
 
 def with_diagonal(term: Term, diagonal: Array) -> Term:

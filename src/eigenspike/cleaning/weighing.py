@@ -12,6 +12,7 @@ from scipy.special import ndtri
 from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.cleaning.blend import Trial, likeliest
 from eigenspike.cleaning.correlations import INPUT, Candidates, candidates_of
+from eigenspike.cleaning.result import replicate_error
 from eigenspike.cleaning.splits import Split
 from eigenspike.cleaning.terms import Matrix, Term, dense, weighted_sum, with_diagonal
 from eigenspike.linalg.rows import row_slices
@@ -55,7 +56,7 @@ def weigh(
     inflation = squares / sum(trial.count for trial in trials) or 1.0
     trials = [replace(trial, held_out=trial.held_out / np.sqrt(inflation)) for trial in trials]
     weights = likeliest(trials, rng)
-    error = _replicate_error(trials, weights, share)
+    error = _replicate_error(trials, weights, share, split.gaussian)
     # The whole has less noise than the part that was fitted, in proportion, so the odds on the input rise.
     weights[INPUT] /= share
     return Weighing(weights / weights.sum(), inflation**share, error)
@@ -135,15 +136,19 @@ def _stacked(terms: list[Term], n: int) -> Array:
     return stack
 
 
-def _replicate_error(trials: list[Trial], weights: Array, share: float) -> float:
-    """The held-out part is noisier than a replicate, but adds the same to both distances, so their difference holds."""
-    gain = distance = 0.0
+def _replicate_error(trials: list[Trial], weights: Array, share: float, gaussian: bool) -> float:
+    """Taking Δ from the input gains 2⟨Δ, noise⟩ − ‖Δ‖², and the input less the held-out part stands for the noise."""
+    changes, differences, noise = [], [], 0.0
     for trial in trials:
-        target = trial.held_out.T @ trial.held_out / trial.count
-        np.fill_diagonal(target, 1)
         given, blend = trial.candidates[INPUT], np.tensordot(weights, trial.candidates, 1)
-        raw, refuted = np.sum((given - target) ** 2), _refute(given, blend, trial.count * share / (1 - share))
-        gain += raw - np.sum((np.where(refuted, given, blend) - target) ** 2)
-        distance += raw
-    # Of the distance between the two parts, the share 1 − `share` is the fitted part's noise.
-    return max(1 - gain / (2 * (1 - share) * distance), 0.5) if distance else 1.0
+        fitted = trial.count * share / (1 - share)
+        changes.append(np.where(_refute(given, blend, fitted), 0, given - blend))
+        differences.append(given - trial.held_out.T @ trial.held_out / trial.count)
+        np.fill_diagonal(differences[-1], 0)
+        # The held-out part has the rest of the difference's noise.
+        noise += np.sum((1 - given**2) ** 2) / fitted if gaussian else (1 - share) * np.sum(differences[-1] ** 2)
+    # Over a whole round of folds the differences sum to zero. Over fewer, what the changes share only adds scatter.
+    used = min(len(trials), max(round(1 / (1 - share)), 2))
+    shared, lost = np.mean(changes, axis=0), used * share / (used - 1)
+    explained = lost * sum(np.vdot(change - shared, each) for change, each in zip(changes, differences, strict=True))
+    return replicate_error(2 * explained - sum(np.vdot(change, change) for change in changes), noise)
