@@ -43,7 +43,7 @@ def test_products_agree_with_the_dense_table(name, m, n, width, share):
     table, units = gappy(rng, m, n, share), rng.uniform(3, 5, n)
     store, factors = (
         make(table, Coding(np.zeros(n), units)),
-        (rng.uniform(-1, 1, (m, 2)), rng.uniform(-0.5, 0.5, (n, 2))),
+        (rng.uniform(-1, 1, (m, width)), rng.uniform(-0.5, 0.5, (n, width))),
     )
     store.fill(factors)
     scales = tuple(rng.uniform(0.5, 2, size) * (np.arange(size) > 0) for size in (m, n))
@@ -56,7 +56,7 @@ def test_products_agree_with_the_dense_table(name, m, n, width, share):
     for axis, (lines, seen) in enumerate([(residual, ~np.isnan(table)), (residual.T, ~np.isnan(table.T))]):
         block = rng.standard_normal((lines.shape[1], width))
         close(scaled.product(axis, block), scales[axis][:, None] * lines * scales[1 - axis] @ block)
-        close(scaled.squares(axis), lines**2 @ scales[1 - axis] ** 2)
+        close(scaled.squares[axis], (lines**2 @ scales[1 - axis] ** 2 * scales[axis] ** 2)[1:])
         close(store.seen_product(axis, block), seen @ block)
     kept, gram = (scales[0][:, None] * residual * scales[1])[1:, 1:], Gram(scaled)
     expected = kept.T @ kept if m > n else kept @ kept.T

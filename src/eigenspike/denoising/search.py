@@ -17,7 +17,7 @@ log = logging.getLogger("eigenspike")
 # In the largest matrices, where those steps take most of the time, the promise is weaker.
 WEAKEST, WEAKEST_IF_HUGE, _HUGE = 1.25, 1.4, 500_000
 # A marginal component is resolved while work·size is below this, which costs about as much as LAPACK's largest job.
-# A likely one is resolved whatever it costs, up to this many rows; beyond them the outline misses few.
+# A likely one is resolved in any matrix of up to this many rows; beyond them the outline misses few.
 _MARGINAL_WORK, _MARGINAL_ROWS = 3e9, 8000
 _BASIS_ENTRIES, _BASIS_SIZE = 4e8, 2000
 
@@ -45,7 +45,7 @@ def search(
         # Each outlier takes a vector or two of the basis that would have gone to the search.
         short = fewest + 2 * len(outliers.signal) // run.width - run.steps
         cheap = work * run.size < _MARGINAL_WORK or run.steps < 1.4 * fewest
-        likely = outliers.doubt is Doubt.STRONG and work <= _MARGINAL_ROWS**2
+        likely = outliers.doubt is Doubt.STRONG and n <= _MARGINAL_ROWS and work <= n * n
         worthwhile = likely or (cheap and outliers.doubt is not Doubt.NONE)
         pursued = worthwhile and 3 * run.size < n and run.size < _BASIS_SIZE
         if found and not copies and short <= 0 and not pursued:

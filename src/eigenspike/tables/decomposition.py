@@ -15,21 +15,21 @@ from eigenspike.denoising.spectrum import Rounding, Spectrum, dense_spectrum
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.limits import require_memory
 from eigenspike.linalg.checks import EPSILON, SINGLE_EPSILON
-from eigenspike.linalg.lanczos import Lanczos, private_stream
+from eigenspike.linalg.lanczos import private_stream
+from eigenspike.tables.edges import independent_edge
 from eigenspike.tables.memory import beyond_memory
+from eigenspike.tables.noise import TableNoise
+from eigenspike.tables.outline import loud_part
 from eigenspike.tables.scaled import Gram, Scaled
 from eigenspike.tables.stores import Pair, divided
 from eigenspike.theory.tables import measured_table_outlier
 
 # Up to this size, forming the Gram matrix and finding every eigenvalue costs no more than Lanczos.
-_DENSE_GRAM = 600
+DENSE_GRAM = 600
 # Where Lanczos cannot resolve the outliers, LAPACK takes over up to this size.
 _LAST_RESORT = 5000
 # With fewer lines than this, the sampling law's edge is surer than one fitted to the eigenvalues.
 FEW_LINES = 100
-# An outline takes a Ritz value whose residual is within this share of it, and which has at most this many times one
-# eigenvalue's share of the start.
-_ROUGH, _LIGHT = 0.1, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +64,11 @@ class _GramNoise(Covariance):
     """A covariance that is known to come from a table. Signal can only leave its bulk upward."""
 
     sides: tuple[int, int] = (1, 1)  # the shorter and the longer
+    edge: rank.KnownEdge | None = None
 
     def edge_test(self, spectrum: Spectrum, side: int, rounding: float) -> rank.EdgeTest:
         test = super().edge_test(spectrum, side, rounding)
-        return test if side > 0 else replace(test, least=np.inf)
+        return replace(test, known=self.edge or test.known) if side > 0 else replace(test, least=np.inf)
 
     def beside_tie(self, distances: Array, n: int, rounding: float) -> Verdict | None:
         sampled = len(distances) >= rank.SMALLEST_BULK and super().beside_tie(distances, n, rounding) is None
@@ -88,15 +89,14 @@ class _GramNoise(Covariance):
         return np.array([(each.strength, each.column_overlap, each.row_overlap) for each in found]).reshape(-1, 3).T
 
 
-def decompose(table: Scaled, squares: Array, loudest: float, ordered: bool, settings: Settings) -> Triplets:
-    """The components of a table whose rows may be `ordered` in time.
-
-    `squares` are the Gram matrix's diagonal, and `loudest` is the most of any of them that can be noise.
-    """
-    gram, (test, noise) = Gram(table), _test_for(table, squares, settings)
-    test, spectrum, outliers = _tested(gram, test, noise, loudest)
+def decompose(table: Scaled, noises: Pair, model: TableNoise, settings: Settings) -> Triplets:
+    """`noises` are the most that noise can add to each line's squares, on the shorter side and on the longer."""
+    gram, (test, noise) = Gram(table), _test_for(table, settings)
+    if model.independent and gram.n >= FEW_LINES and noises[1].any():
+        test = replace(test, noise=replace(noise, edge=independent_edge(*noises)))
+    test, spectrum, outliers = _tested(gram, test, noise, float(noises[0].max()))
     triplets = _triplets(gram, spectrum, outliers, test, noise)
-    if not (ordered and triplets.rank) or triplets.verdict in (Verdict.EXACT, Verdict.SMALL):
+    if not (model.ordered and triplets.rank) or triplets.verdict in (Verdict.EXACT, Verdict.SMALL):
         return triplets
     found, rng = triplets.first(triplets.rank), private_stream(settings.rng)
     count = beyond_memory(table, found.vectors, found.eigenvalues, settings.false_alarm, rng)
@@ -110,36 +110,19 @@ def decompose(table: Scaled, squares: Array, loudest: float, ordered: bool, sett
     )
 
 
-def has_outline(table: Scaled) -> bool:
-    """Whether the table is so large that Lanczos fits it, and an outline is much cheaper than a fit."""
-    return Gram(table).n > _DENSE_GRAM
-
-
-def outline(table: Scaled, squares: Array, settings: Settings) -> Triplets:
-    """The components that a few Lanczos steps show, untested. They are all that the scales and the fill turn on."""
-    gram, rng = Gram(table), private_stream(settings.rng)
-    run, count = Lanczos(gram, rng.standard_normal((gram.n, table.store.width)), rng), -1
-    run.advance(1)
-    while True:
-        run.advance(2)
-        ritz, before = run.ritz(), count
-        # An outlier holds next to none of the start, and lies further from the rest than its residual reaches.
-        apart = (ritz.residuals[1:] < _ROUGH * ritz.values[1:]) & (ritz.masses[1:] < _LIGHT / gram.n)
-        count = int(np.argmin(np.append(apart[::-1], False)))
-        if count == before or run.size > gram.n / 3:
-            break
-    rest = len(ritz.values) - count
-    counts = np.append(ritz.masses[:rest] / ritz.masses[:rest].sum() * (gram.n - count), np.ones(count))
-    spectrum = Spectrum(ritz.values, counts, np.arange(len(counts)) >= rest, lambda chosen: run.vectors(ritz, chosen))
-    signal = np.arange(rest, len(counts))
-    outliers = Outliers(Verdict.UNRESOLVED, signal, signal[:0], np.ones(len(counts)), Doubt.NONE)
-    test, noise = _test_for(table, squares, settings)
+def outline(table: Scaled, settings: Settings) -> Triplets:
+    """Only the loud components, untested."""
+    gram, (test, noise) = Gram(table), _test_for(table, settings)
+    spectrum = loud_part(gram, table.squares[0].sum(), gram.ratio, table.store.width, private_stream(settings.rng))
+    signal = np.flatnonzero(spectrum.converged)
+    outliers = Outliers(Verdict.UNRESOLVED, signal, signal[:0], np.ones(len(spectrum.values)), Doubt.NONE)
     return _triplets(gram, spectrum, outliers, test, noise)
 
 
-def _test_for(table: Scaled, squares: Array, settings: Settings) -> tuple[HypothesisTest, _GramNoise]:
+def _test_for(table: Scaled, settings: Settings) -> tuple[HypothesisTest, _GramNoise]:
     rows, columns = (int(np.count_nonzero(scales)) for scales in table.scales)
     noise = _GramNoise(sides=(min(rows - 1, columns), max(rows - 1, columns)))  # The mean takes a row.
+    squares = table.squares[columns < rows]
     error = max(float(squares.sum()) * (16 * EPSILON + table.store.rounded * SINGLE_EPSILON / len(squares)), 1e-150)
     return HypothesisTest(noise, settings, Rounding(error, error)), noise
 
@@ -147,7 +130,7 @@ def _test_for(table: Scaled, squares: Array, settings: Settings) -> tuple[Hypoth
 def _tested(
     gram: Gram, test: HypothesisTest, noise: _GramNoise, loudest: float
 ) -> tuple[HypothesisTest, Spectrum, Outliers]:
-    if gram.n > _DENSE_GRAM:
+    if gram.n > DENSE_GRAM:
         spectrum, outliers = search(gram, gram.table.store.width, test, gram.table.store.work, degree=2)
         if outliers.verdict is not Verdict.UNRESOLVED or gram.n > _LAST_RESORT:
             return test, spectrum, outliers
@@ -179,7 +162,7 @@ def _triplets(gram: Gram, spectrum: Spectrum, outliers: Outliers, test: Hypothes
     else:
         measures[:, signal] = noise.outliers(fit.bulk, eigenvalues[signal])
     images = gram.table.kept_product(1 - gram.axis, found.vectors)
-    other = divided(images, np.linalg.norm(images, axis=0))
+    other = images * divided(np.ones(len(eigenvalues)), np.sqrt(np.einsum("ik,ik->k", images, images)))
     vectors, overlaps = (
         ((other, found.vectors), measures[:0:-1]) if gram.axis else ((found.vectors, other), measures[1:])
     )

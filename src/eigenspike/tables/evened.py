@@ -9,7 +9,7 @@ import numpy as np
 from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.denoising.loop import NEGLIGIBLE
 from eigenspike.tables.completion import Coverage
-from eigenspike.tables.evening import LEAST_UNIQUENESS, RowVariances, disturbance
+from eigenspike.tables.evening import LEAST_UNIQUENESS, RowVariances, could_stand_out, disturbance
 from eigenspike.tables.noise import TableNoise
 from eigenspike.tables.scaled import Scaled
 from eigenspike.tables.sources import Coding
@@ -35,20 +35,24 @@ class Evened:
     def first_guess(
         cls, store: Store, coding: Coding, noise: TableNoise, kept: tuple[Mask, Mask], floors: Array
     ) -> Self:
-        """With no components yet, all that varies counts as noise. That errs toward a lower rank."""
+        """With no components yet, all that varies counts as noise. That errs toward a lower rank.
+
+        Rows are left alone unless one is loud enough to pass for a component, since signal alone makes them differ.
+        """
         offset = noise.offset(store, kept)
         factors = offset[0][:, None], offset[1][:, None]
         variances = noise.variances(offset, coding)
         evened = cls(
             store, coding, noise, Coverage.of(store, kept), factors, variances, noise.floors(variances[1], floors)
         ).filled()
-        if 1 in noise.measured:
-            evened = evened.measured(1, evened.squares(1))[0]
-        for axis in noise.measured * _FIRST_ROUNDS:
-            revised, change = evened.measured(axis, evened.squares(axis))
+        for _ in range(_FIRST_ROUNDS):
+            if 1 in noise.measured:
+                evened = evened.measured(1, evened.table.squares[1])[0]
+            if not could_stand_out(evened.table.squares[0], evened.counts[1]):
+                break
+            evened, change = evened.measured(0, evened.table.squares[0])
             if change <= NEGLIGIBLE:
                 break
-            evened = revised
         return evened
 
     @property
@@ -94,7 +98,7 @@ class Evened:
     def drift(self) -> Array:
         """What the levels lack for the scaled columns to be orthogonal to the rows' sizes."""
         (rows, columns), direction = self.factors, self.gains[0] * self.factors[0][:, 0]
-        seen = self.store.product(1, self.scales[0] * direction) - columns @ ((self.scales[0] * direction) @ rows)
+        seen = self.store.column_sums(self.scales[0] * direction) - columns @ ((self.scales[0] * direction) @ rows)
         signal = columns[:, 1:] @ ((self.gains[0] * direction) @ rows[:, 1:])
         return np.asarray((divided(seen, self.coverage.shares[1]) + signal) / (direction @ direction))
 
@@ -102,12 +106,10 @@ class Evened:
     def levels(self) -> Array:
         return np.asarray(self.factors[1][:, 0] + self.drift)
 
-    def squares(self, axis: int) -> Array:
-        """Each kept line's sum of squares in the scaled table."""
-        known: dict[int, Array] = vars(self).setdefault("_squares", {})
-        if axis not in known:
-            known[axis] = (self.table.squares(axis) * self.scales[axis] ** 2)[self.kept[axis]]
-        return known[axis]
+    def loudness(self, axis: int) -> Array:
+        """What evening out multiplies each kept line's signal by, beyond a column's units or a row's size."""
+        gains = (self.gains[axis] * (np.sqrt(self.variances[1]) if axis else self.factors[0][:, 0]))[self.kept[axis]]
+        return np.full(len(gains), gains[0]) if np.ptp(gains) < 1e-9 * gains.max() else gains
 
     def filled(self) -> Self:
         self.store.fill(self.factors)

@@ -62,6 +62,11 @@ class RowVariances:
         return np.asarray(np.maximum(self.typical + trust * (measured - self.typical), measured / loudest))
 
 
+def could_stand_out(squares: Array, length: int) -> bool:
+    """Whether the largest of these lines' sums of squares, if it were all noise, would make an outlier."""
+    return bool(squares.max() > np.median(squares) * (1 + np.sqrt(len(squares) / length)))
+
+
 def disturbance(changes: Array, length: int) -> float:
     """How far multiplying the lines' variances by these factors moves the Gram matrix, in the bulk's deviations.
 

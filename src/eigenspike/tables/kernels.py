@@ -6,7 +6,7 @@ shift, with a row for each line, and takes away W·(C·x + shift). Vectors come 
 
 import numpy as np
 
-from eigenspike.linalg.compiled import finite_kernel
+from eigenspike.linalg.compiled import finite_kernel, kernel
 from eigenspike.linalg.kernels import Buffer
 
 
@@ -47,17 +47,40 @@ def sweep(
 
 
 @finite_kernel
-def squares(lines: Buffer, start: int, stop: int, across: Buffer, along: Buffer, sums: Buffer, gather: bool) -> None:
-    """Weighted sums of the squared entries: into `along` for each line, or else into `sums` for each place."""
-    for i in range(start, stop):
-        line, total, weight = lines[i], np.float32(0), along[i]
-        if gather:
-            for j in range(len(line)):
-                total += np.float32(line[j]) * np.float32(line[j]) * across[j]
-            along[i] = total
+def squares(lines: Buffer, start: int, stop: int, along: Buffer, across: Buffer, totals: Buffer, sums: Buffer) -> None:
+    """Weighted sums of the squares of (entry − offset): into `totals` for each line, and `sums` for each place.
+
+    `along` and `across` each have two rows: the weights, and the offset's factor.
+    """
+    weights, levels = across[0], across[1]
+    for i in range(start, stop, 4):
+        r0, r1, r2, r3 = lines[i], lines[i + 1], lines[i + 2], lines[i + 3]
+        w0, w1, w2, w3 = along[0, i], along[0, i + 1], along[0, i + 2], along[0, i + 3]
+        f0, f1, f2, f3 = along[1, i], along[1, i + 1], along[1, i + 2], along[1, i + 3]
+        s0 = s1 = s2 = s3 = np.float32(0)
+        for j in range(len(sums)):
+            a, b = np.float32(r0[j]) - f0 * levels[j], np.float32(r1[j]) - f1 * levels[j]
+            c, d = np.float32(r2[j]) - f2 * levels[j], np.float32(r3[j]) - f3 * levels[j]
+            a, b, c, d, w = a * a, b * b, c * c, d * d, weights[j]
+            s0, s1, s2, s3 = s0 + a * w, s1 + b * w, s2 + c * w, s3 + d * w
+            sums[j] += a * w0 + b * w1 + c * w2 + d * w3
+        totals[i], totals[i + 1], totals[i + 2], totals[i + 3] = s0, s1, s2, s3
+
+
+@kernel
+def pack(tile: Buffer, centres: Buffer, factors: Buffer, by_row: bool, packed: Buffer) -> None:
+    """Round (entry − centre)·factor, those two given for each row of the tile or else for each column. NaN is 0."""
+    for i in range(len(tile)):
+        row, out = tile[i], packed[i]
+        if by_row:
+            centre, factor = centres[i], factors[i]
+            for j in range(len(row)):
+                value = np.float32((row[j] - centre) * factor)
+                out[j] = np.int32(np.rint(value if value == value else np.float32(0)))
         else:
-            for j in range(len(line)):
-                sums[j] += np.float32(line[j]) * np.float32(line[j]) * weight
+            for j in range(len(row)):
+                value = np.float32((row[j] - centres[j]) * factors[j])
+                out[j] = np.int32(np.rint(value if value == value else np.float32(0)))
 
 
 @finite_kernel

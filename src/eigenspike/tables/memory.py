@@ -11,6 +11,7 @@ import numpy as np
 
 from eigenspike.arrays import Array
 from eigenspike.denoising.rank import KnownEdge
+from eigenspike.tables.edges import separable_edge
 from eigenspike.tables.scaled import Scaled
 from eigenspike.tables.stores import Pair
 
@@ -83,16 +84,8 @@ class _Periodogram:
 
 
 def autoregressive_edge(memory: float, variance: float, m: int, n: int) -> KnownEdge:
-    """The largest squared singular value of n independent, centred AR(1) series of length m (El Karoui 2007)."""
-    orders = np.unique(np.geomspace(1, m - 1, _FREQUENCIES).round())
-    counts = np.diff(orders, append=m)
-    powers = _spectral_density(memory, np.cos(np.pi * (orders + (counts - 1) / 2) / m))
-    hilberts = 1 / (powers[0] * (1 + np.geomspace(1e-3, 1e4, 400)))
-    terms = powers / (1 - powers * hilberts[:, None])
-    best = np.argmin(positions := n / hilberts + terms @ counts)
-    return KnownEdge(
-        variance * positions[best], variance * np.cbrt(n / hilberts[best] ** 3 + terms[best] ** 3 @ counts)
-    )
+    """The largest squared singular value of n independent, centred AR(1) series of length m."""
+    return separable_edge(variance * _spectral_density(memory, np.cos(np.pi * np.arange(1, m) / m)), n)
 
 
 def _spectral_density(memory: float | Array, cosines: Array) -> Array:

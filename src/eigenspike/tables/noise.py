@@ -35,6 +35,7 @@ class TableNoise(ABC):
     ]  # the axes whose factors of the variance are measured, from the model's as a start
     sized: ClassVar[bool] = False  # whether rows differ in size
     related: ClassVar[bool] = False  # whether rows can be relatives
+    independent: ClassVar[bool] = False  # whether the entries' noise is, which puts a known bound on its edge
     ordered: ClassVar[bool] = False  # whether rows can be a series in time
     learns_priors: ClassVar[bool] = True
     bounds: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
@@ -46,7 +47,7 @@ class TableNoise(ABC):
     def offset(self, store: Store, kept: tuple[Mask, Mask]) -> Pair:
         """Sizes and levels, in the store's coding."""
         rows = kept[0].astype(np.float64)
-        return np.ones(len(rows)), divided(store.product(1, rows), store.seen_product(1, rows))
+        return np.ones(len(rows)), divided(store.column_sums(rows), store.seen_product(1, rows))
 
     def variances(self, offset: Pair, coding: Coding) -> Pair:
         """The factors of the variance, where they are modelled."""
@@ -91,7 +92,7 @@ class Measurements(TableNoise):
 
 class Counts(TableNoise):
     kind, measured, sized, learns_priors = "counts", (0, 1), True, False
-    bounds = (0, np.inf)
+    bounds, independent = (0, np.inf), True
     description = "each sample has its own depth, and an entry's variance follows its mean"
 
     def coding(self, found: Survey) -> Coding:

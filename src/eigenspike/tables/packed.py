@@ -14,7 +14,9 @@ from eigenspike.tables.sources import BedSource, Coding, Source, Tile, in_shares
 from eigenspike.tables.stores import Gaps, Pair, Store, gram_of_tiles
 
 _NOTHING = np.zeros((0, 0), np.float32)
-_GRAM_LINES = 1024
+_GRAM_LINES = 2048
+# So many runs of a tile are turned at a time, within the cache.
+_TURNED = 128
 
 
 class Packed(Store):
@@ -23,7 +25,7 @@ class Packed(Store):
     threaded = True
 
     def __init__(self, source: Source, coding: Coding, dtype: type, has_gaps: bool) -> None:
-        self.shape, self.axis = source.shape, source.axis
+        super().__init__(source.shape, source.axis)
         self._count, length = self.shape[self.axis], self.shape[1 - self.axis]
         self._lines: NDArray[Any] = np.zeros((self._count + -self._count % 4, length), dtype)
         self._limit = int(np.iinfo(dtype).max)
@@ -53,35 +55,40 @@ class Packed(Store):
         sizes *= self.step * heaviest
         return along[: self._count, : len(sizes)] * sizes, images[:, : len(sizes)] * (sizes * self.step)
 
-    def squares(self, axis: int, weights: Array) -> Array:
-        gather, heaviest = axis == self.axis, float(weights.max())
-        given, along = (weights / heaviest).astype(np.float32), np.zeros(len(self._lines), np.float32)
-        if not gather:
-            along[: self._count] = given
+    def squares(self, weights: Pair, factors: Pair) -> Pair:
+        """Both axes in one pass, which also takes off an offset of rank one."""
+        if factors[0].shape[1] != 1:
+            return super().squares(weights, factors)
+        heaviest, axis = [float(each.max()) for each in weights], self.axis
+        along, totals = np.zeros((2, len(self._lines)), np.float32), np.zeros(len(self._lines), np.float32)
+        along[:, : self._count] = weights[axis] / heaviest[axis], factors[axis][:, 0]
+        across = np.array([weights[1 - axis] / heaviest[1 - axis], factors[1 - axis][:, 0] / self.step], np.float32)
 
         def share(lines: slice) -> NDArray[np.float32]:
             sums = np.zeros(self._lines.shape[1], np.float32)
-            kernels.squares(self._lines, lines.start, lines.stop, given, along, sums, gather)
+            kernels.squares(self._lines, lines.start, lines.stop, along, across, totals, sums)
             return sums
 
-        sums = np.sum(in_threads(share, self._shares), axis=0, dtype=np.float64)
-        return np.asarray((along[: self._count] if gather else sums).astype(np.float64) * (heaviest * self.step**2))
+        by_place = np.sum(in_threads(share, self._shares), axis=0, dtype=np.float64) * (heaviest[axis] * self.step**2)
+        by_line = totals[: self._count].astype(np.float64) * (heaviest[1 - axis] * self.step**2)
+        return (by_place, by_line) if axis else (by_line, by_place)
 
-    def gram(self, weights: Array, factors: Pair) -> Array:
-        along, across = factors[self.axis], factors[1 - self.axis] / self.step
+    def _plain_squares(self, weights: Pair) -> Pair:
+        return self.squares(weights, (np.zeros((self.shape[0], 1)), np.zeros((self.shape[1], 1))))
 
+    def _gram(self, weights: Array) -> Array:
         def tiles(parts: list[slice]) -> Iterator[tuple[slice, Tile]]:
             return ((part, self._lines[part].astype(np.float32)) for part in parts)
 
         parts = runs(self._count, _GRAM_LINES)
-        shares = in_shares(lambda some: gram_of_tiles(tiles(some), weights, along, across), parts)
+        shares = in_shares(lambda some: gram_of_tiles(tiles(some), weights, self._lines.shape[1]), parts)
         return np.asarray(np.sum(shares, axis=0) * self.step**2)
 
     def gap_product(self, axis: int, block: Array) -> Array:
         assert self._gaps is not None
         return self._gaps.product(axis == self.axis, block)
 
-    def fill(self, factors: Pair) -> None:
+    def _fill(self, factors: Pair) -> None:
         def write(span: slice, lines: Indices, places: Indices, entries: Array) -> None:
             self._lines[lines, places] = np.clip(np.rint(entries / self.step), -self._limit, self._limit)
 
@@ -98,11 +105,19 @@ class Packed(Store):
                 calls.flat[missing] = 1
             np.multiply(np.subtract(calls, 1, out=calls), round(1 / self.step), out=lines)
         else:
-            tile = coding.coded(source.tile(part), part, self.axis, 1 / self.step)
+            tile, columns = source.tile(part), part if self.axis else slice(None)
+            tile = tile if tile.dtype in (np.float32, np.float64) else tile.astype(np.float64)
+            centres, factors = coding.centres[columns], 1 / (self.step * coding.units[columns])
+            if abs(tile.strides[0]) < abs(tile.strides[1]):  # It is read in the order in which it lies.
+                packed = np.empty(tile.T.shape, lines.dtype)
+                for some in runs(len(packed), _TURNED):
+                    given = (centres, factors) if self.axis else (centres[some], factors[some])
+                    kernels.pack(_plain(tile.T[some]), *given, not self.axis, packed[some])
+                    lines[:, some] = packed[some].T
+            else:
+                kernels.pack(_plain(tile), centres, factors, bool(self.axis), lines)
             if has_gaps:
                 missing = np.flatnonzero(np.isnan(tile))
-                tile.flat[missing] = 0
-            lines[:] = np.rint(tile, out=tile)
         line, place = np.divmod(missing, lines.shape[1])
         return np.bincount(line, minlength=len(lines)), place.astype(np.int32)
 
@@ -128,3 +143,10 @@ class Packed(Store):
 def _sizes(columns: Array) -> Array:
     """For each column, a power of two that brings it within float32's range and changes none of its digits."""
     return np.asarray(np.ldexp(1.0, np.frexp(np.sqrt(np.einsum("ik,ik->k", columns, columns)))[1]))
+
+
+def _plain(tile: Tile) -> Tile:
+    """Contiguous and read-only, so that every table shares one compiled kernel."""
+    view = np.ascontiguousarray(tile).view()
+    view.flags.writeable = False
+    return view

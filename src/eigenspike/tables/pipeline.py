@@ -13,7 +13,7 @@ from eigenspike.denoising.verdict import Verdict
 from eigenspike.labelled import Table
 from eigenspike.linalg.lanczos import private_stream
 from eigenspike.tables import posterior
-from eigenspike.tables.assembly import assemble, loudness
+from eigenspike.tables.assembly import assemble
 from eigenspike.tables.evened import Evened
 from eigenspike.tables.evening import spike_floors
 from eigenspike.tables.holding import hold
@@ -44,11 +44,11 @@ def fit_table(table: Table, kind: str, settings: Settings) -> TableRecord:
     with store.own_threads():
         fitted = refit(table.values, Evened.first_guess(store, coding, noise, kept, floors), settings)
         verdict, found = _verdict(fitted, rng), fitted.triplets.first(fitted.triplets.rank)
-        sides = [posterior.Side.of(found, axis, loudness(fitted, axis)) for axis in (0, 1)]
+        sides = [posterior.Side.of(found, axis, fitted.evened.loudness(axis)) for axis in (0, 1)]
         if settings.refine and noise.learns_priors and found.rank and verdict is not Verdict.EXACT:
             sides = posterior.refined(fitted.evened.table, found, sides, rng)
         table = replace(table, notes=table.notes + _notes(table, kept, constants))
-        return assemble(table, fitted, sides, verdict, constants, settings.rank, settings.false_alarm, rng)
+        return assemble(table, fitted, sides, verdict, constants, settings)
 
 
 def _held(table: Table, kind: str) -> tuple[TableNoise, Coding, Store, Mask, Array, Array]:
@@ -61,7 +61,8 @@ def _held(table: Table, kind: str) -> tuple[TableNoise, Coding, Store, Mask, Arr
         share = np.isnan(source.crossing(np.arange(m), spread(n, 64))).mean()
         store = hold(source, coding, max(share * m * n, 1), noise.packing)
         ones = np.ones(m)
-        sums, squares, seen = store.product(1, ones), store.squares(1, ones), store.seen_product(1, ones)
+        squares = store.squares((ones, np.ones(n)), (np.zeros((m, 1)), np.zeros((n, 1))))[1]
+        sums, seen = store.column_sums(ones), store.seen_product(1, ones)
         return (
             noise,
             coding,

@@ -27,7 +27,7 @@ _FEWEST_LINES = 50
 # A component with less noise than this is exact, as far as a mixture in float64 can tell.
 _LEAST_NOISE = 1e-9
 # On a longer side than this, priors are only learned if some third or fourth moment is this many errors off Gaussian.
-_SCREENED_LINES, _ERRORS = 5000, 3.5
+_SCREENED_LINES, _ERRORS = 1000, 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +117,16 @@ class Side:
 
 
 def refined(table: Scaled, found: Triplets, sides: list[Side], rng: np.random.Generator) -> list[Side]:
-    """Learn each side's priors, and pass messages between the two until neither gains."""
+    """Learn each side's priors, and pass messages between the two until neither gains.
+
+    A side with next to none of the error is left as it is.
+    """
     log.info("Learning the components' priors")
-    sides, idle = [side.with_priors(rng) for side in sides], 0
+    errors, idle = (1 - found.overlaps) @ found.strengths**2, 0
+    shares = errors / (errors.sum() or 1.0)
+    sides = [
+        side.with_priors(rng) if share > LEAST_PROGRESS else side for side, share in zip(sides, shares, strict=True)
+    ]
     leaks = any((1 - found.overlaps[axis, side.refined] > LEAST_PROGRESS).any() for axis, side in enumerate(sides))
     for step in range(2 * _MOST_ROUNDS * leaks):
         axis = step % 2

@@ -15,7 +15,6 @@ from eigenspike.priors.channel import Mixture
 from eigenspike.tables.completion import normal_equations
 from eigenspike.tables.noise import TableNoise
 from eigenspike.tables.records import GroupPrior, Projector, RowPrior
-from eigenspike.tables.scaled import Scaled
 from eigenspike.tables.sources import Coding
 from eigenspike.tables.stores import Store, divided
 
@@ -80,7 +79,7 @@ def project(store: Store, columns: Columns, projector: Projector, noise: TableNo
     coefficients = np.linalg.solve(moments + np.diag(noises * whole), products[..., None])[..., 0]
     coefficients *= 1 + noises / shares[:, None]
     store.fill(offset := (sizes[:, None], columns.levels[:, None]))
-    squares = Scaled(store, (np.ones(m), np.sqrt(precisions)), offset).squares(0)
+    squares = store.squares((np.ones(m), precisions), offset)[0]
     freedom, modelled = np.maximum(seen - len(noises), 1), noise.row_variances(sizes)
     residuals = np.maximum(squares - np.vecdot(coefficients, products), 0)
     variances = modelled * projector.row_law.moderated(residuals / freedom / modelled, freedom)

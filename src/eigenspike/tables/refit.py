@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,13 +10,16 @@ from eigenspike.arrays import Array, Mask
 from eigenspike.denoising.loop import NEGLIGIBLE, alternate
 from eigenspike.denoising.records import Settings
 from eigenspike.denoising.verdict import Verdict
-from eigenspike.linalg.stored import QUICK_ROUNDING
+from eigenspike.linalg.lanczos import private_stream
+from eigenspike.linalg.stored import QUICK_ROUNDING, Dense
 from eigenspike.tables import relatives
 from eigenspike.tables.completion import completed
-from eigenspike.tables.decomposition import FEW_LINES, Triplets, decompose, has_outline, outline
+from eigenspike.tables.decomposition import DENSE_GRAM, FEW_LINES, Triplets, decompose, outline
 from eigenspike.tables.evened import Evened
 from eigenspike.tables.evening import noise_of_lines
+from eigenspike.tables.outline import loud_part
 from eigenspike.tables.records import NO_RELATIVES, Relatives
+from eigenspike.tables.scaled import Gram
 from eigenspike.tables.sources import Source
 from eigenspike.tables.stores import Pair, Streamed, divided
 
@@ -23,6 +27,7 @@ log = logging.getLogger("eigenspike")
 
 # Sums in float32 keep three digits of a residual whose variance is this share of the whole.
 _LEAST_SINGLE_RESIDUAL = 1e-3
+_ALL = np.ones(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,62 +43,76 @@ class _Round:
     evened: Evened
     relatives: Relatives
     compared: Mask  # the rows that have been searched for relatives
-    noisy: Array | float = 1.0  # the share of each line on the shorter side that can be noise
+    noisy: Pair = (_ALL, _ALL)  # the share of each line's squares that can be noise
 
     @property
-    def loudest(self) -> float:
-        return float(np.max(self.evened.squares(self.evened.short) * self.noisy))
+    def noises(self) -> Pair:
+        """The most that noise can add to each line's squares, on the shorter side and on the longer."""
+        squares, short = self.evened.table.squares, self.evened.short
+        return squares[short] * self.noisy[short], squares[1 - short] * self.noisy[1 - short]
 
 
 def refit(source: Source, evened: Evened, settings: Settings) -> Refit:
     def fit(state: _Round) -> Triplets:
         log.info("Finding the singular values")
         evened = state.evened.filled()
-        return decompose(evened.table, evened.squares(evened.short), state.loudest, evened.noise.ordered, settings)
-
-    def revise(state: _Round, triplets: Triplets) -> tuple[_Round, float]:
-        evened, found = state.evened, triplets.first(triplets.rank)
-        if _too_rounded(evened, found):
-            return replace(
-                state, evened=replace(evened, store=Streamed(source, evened.coding, evened.store.has_gaps))
-            ), np.inf
-        if triplets.verdict is Verdict.EXACT:
-            return state, 0.0
-        if evened.noise.related and (state := _without_relatives(state, source, found)).evened is not evened:
-            return state, np.inf
-        return _revised(state, found)
-
-    def rough_fit(state: _Round) -> Triplets:
-        evened = state.evened.filled()
-        return outline(evened.table, evened.squares(evened.short), settings)
-
-    def rough_revise(state: _Round, triplets: Triplets) -> tuple[_Round, float]:
-        """The first full fit checks the revision, so another outline is only worth it if rows or the store changed."""
-        revised, change = revise(state, triplets) if triplets.rank else (state, 0.0)
-        return revised if change > NEGLIGIBLE else replace(revised, evened=state.evened), change if np.isinf(
-            change
-        ) or state.evened.store.has_gaps else 0.0
+        return decompose(evened.table, state.noises, evened.noise, settings)
 
     first = _Round(evened, NO_RELATIVES, np.zeros(source.shape[0], bool))
-    if has_outline(evened.table):
-        first = alternate(first, rough_fit, rough_revise).revision
-    state, triplets, _, settled = alternate(first, fit, revise)
+    if min(evened.counts) > DENSE_GRAM:
+        first = _after_outlines(first, source, settings)
+    elif min(evened.counts) >= FEW_LINES and not source.is_small and not evened.store.has_gaps:
+        first = replace(first, evened=_short_side_evened(evened, settings))
+    state, triplets, _, settled = alternate(first, fit, partial(_revision, source))
     return Refit(state.evened.filled(), triplets, settled, state.relatives)
 
 
-def _revised(state: _Round, found: Triplets) -> tuple[_Round, float]:
-    """An axis whose variances would hardly change keeps them, so that even noise pays nothing."""
-    evened, changes = state.evened, [0.0]
-    revised, short = evened, evened.short
-    for axis in evened.noise.measured:
-        proposal, change = revised.measured(axis, _noises(evened, found, axis), evened.squares(axis))
+def _after_outlines(first: _Round, source: Source, settings: Settings) -> _Round:
+    """A head start for Lanczos, from fits that cost a third as much. New scales alone are left for it to check."""
+
+    def revise(state: _Round, triplets: Triplets) -> tuple[_Round, float]:
+        revised, change = _revision(source, state, triplets) if triplets.rank else (state, 0.0)
+        if change <= NEGLIGIBLE:
+            return replace(revised, evened=state.evened), 0.0
+        return revised, change if np.isinf(change) or state.evened.store.has_gaps else 0.0
+
+    return alternate(first, lambda state: outline(state.evened.filled().table, settings), revise).revision
+
+
+def _short_side_evened(evened: Evened, settings: Settings) -> Evened:
+    """A head start for LAPACK. The shorter side's scales follow from the Gram matrix, with no pass over the table."""
+
+    def fit(evened: Evened) -> tuple[Array, Array]:
+        gram = Gram(evened.table)
+        matrix = gram.to_dense()
+        spectrum = loud_part(Dense(matrix), matrix.trace(), gram.ratio, 2, private_stream(settings.rng))
+        loud, squares = np.flatnonzero(spectrum.converged), matrix.diagonal()
+        return noise_of_lines(squares, spectrum.vectors(loud), spectrum.values[loud], max(evened.counts)), squares
+
+    if evened.short not in evened.noise.measured:
+        return evened
+    return alternate(evened, fit, lambda state, sums: state.measured(state.short, *sums)).state
+
+
+def _revision(source: Source, state: _Round, triplets: Triplets) -> tuple[_Round, float]:
+    """The next round, and how far it is from this one. A change of store or of rows always calls for another fit."""
+    evened, found = state.evened, triplets.first(triplets.rank)
+    if _too_rounded(evened, found):
+        precise = Streamed(source, evened.coding, evened.store.has_gaps)
+        return replace(state, evened=replace(evened, store=precise)), np.inf
+    if triplets.verdict is Verdict.EXACT:
+        return state, 0.0
+    if evened.noise.related and (state := _without_relatives(state, source, found)).evened is not evened:
+        return state, np.inf
+    revised, squares, changes = evened, evened.table.squares, [0.0]
+    noises = [_noises(evened, found, axis) for axis in (0, 1)]
+    for axis in evened.noise.measured:  # An axis that would hardly change stays as it is: even noise pays nothing.
+        proposal, change = revised.measured(axis, noises[axis], squares[axis])
         revised, changes = proposal if change > NEGLIGIBLE else revised, [*changes, change]
-    if (
-        evened.counts[short] < FEW_LINES and state.loudest
-    ):  # The known edge comes down as more of the variance is explained.
-        lower = replace(state, noisy=np.minimum(divided(_noises(evened, found, short), evened.squares(short)), 1))
-        changes.append((1 - lower.loudest / state.loudest) / np.sqrt(min(evened.counts) / max(evened.counts)))
-        state = lower
+    rows, columns = (np.minimum(divided(*sums), 1) for sums in zip(noises, squares, strict=True))
+    before, state = state.noises[0].max(), replace(state, noisy=(rows, columns))
+    if min(evened.counts) < FEW_LINES and before:  # The known edge comes down as more of the variance is explained.
+        changes.append((1 - state.noises[0].max() / before) / np.sqrt(min(evened.counts) / max(evened.counts)))
     if evened.store.has_gaps:
         factors, change = _fill(evened, found)
         revised, changes = replace(revised, factors=factors), [*changes, change]
@@ -101,7 +120,7 @@ def _revised(state: _Round, found: Triplets) -> tuple[_Round, float]:
 
 
 def _noises(evened: Evened, found: Triplets, axis: int) -> Array:
-    return noise_of_lines(evened.squares(axis), found.vectors[axis], found.eigenvalues, evened.counts[1 - axis])
+    return noise_of_lines(evened.table.squares[axis], found.vectors[axis], found.eigenvalues, evened.counts[1 - axis])
 
 
 def _too_rounded(evened: Evened, found: Triplets) -> bool:
@@ -111,7 +130,7 @@ def _too_rounded(evened: Evened, found: Triplets) -> bool:
     noises = _noises(evened, found, 1)
     variances = noises / evened.counts[0] * evened.variances[1][evened.kept[1]] * np.median(evened.variances[0])
     coarse = evened.store.step**2 / 12 > QUICK_ROUNDING**2 * variances.min()
-    return bool(coarse or np.min(divided(noises, evened.squares(1))) < _LEAST_SINGLE_RESIDUAL)
+    return bool(coarse or np.min(divided(noises, evened.table.squares[1])) < _LEAST_SINGLE_RESIDUAL)
 
 
 def _without_relatives(state: _Round, source: Source, found: Triplets) -> _Round:

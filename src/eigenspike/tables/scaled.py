@@ -1,6 +1,7 @@
 """The table that is decomposed, centred and scaled lazily, and its Gram operator on the shorter side."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,19 +20,22 @@ class Scaled:
 
     def product(self, axis: int, block: Array) -> Array:
         scaled = self.scales[1 - axis][:, None] * block
-        product = self.store.product(axis, scaled) - self.factors[axis] @ (self.factors[1 - axis].T @ scaled)
-        return self.scales[axis][:, None] * product
+        product = self.store.product(axis, scaled)
+        product -= np.dot(self.factors[axis], self.factors[1 - axis].T @ scaled)
+        product *= self.scales[axis][:, None]
+        return product
 
     def kept_product(self, axis: int, block: Array) -> Array:
         """The product without the lines that are left out."""
-        return self.product(axis, padded(block, self.scales[1 - axis] > 0))[self.scales[axis] > 0]
+        product, kept = self.product(axis, padded(block, self.scales[1 - axis] > 0)), self.scales[axis] > 0
+        return product if kept.all() else product[kept]
 
-    def squares(self, axis: int) -> Array:
-        """Each line's sum of squares, before its own scale."""
-        weights, own, other = self.scales[1 - axis] ** 2, self.factors[axis], self.factors[1 - axis]
-        weighted = weights[:, None] * other
-        mixed = 2 * self.store.product(axis, weighted) - own @ (other.T @ weighted)
-        return np.asarray(np.maximum(self.store.squares(axis, weights) - np.einsum("ik,ik->i", own, mixed), 0))
+    @cached_property
+    def squares(self) -> Pair:
+        """The sum of squares of each row and of each column that is kept."""
+        weights = self.scales[0] ** 2, self.scales[1] ** 2
+        sums = self.store.squares(weights, self.factors)
+        return (sums[0] * weights[0])[weights[0] > 0], (sums[1] * weights[1])[weights[1] > 0]
 
 
 class Gram(Tuned):
@@ -41,7 +45,7 @@ class Gram(Tuned):
         sizes = [np.count_nonzero(scales) for scales in table.scales]
         self.table, self.axis = table, int(sizes[1] < sizes[0])
         self._kept = table.scales[self.axis] > 0
-        self.n = int(sizes[self.axis])
+        self.n, self.ratio = int(sizes[self.axis]), float(min(sizes) / max(sizes))
         self._weights = table.scales[1 - self.axis] ** 2
 
     @property
@@ -58,7 +62,7 @@ class Gram(Tuned):
                 table.factors[self.axis],
                 table.factors[1 - self.axis],
             )
-            vectors *= scales
+            vectors = vectors * scales
             along, images = table.store.there_and_back(vectors, self._weights, np.dot(other, -own.T @ vectors))
             images = scales * (images - own @ (other.T @ along))
         return images[self._kept].reshape(block.shape)
@@ -73,6 +77,8 @@ class Gram(Tuned):
 
 def padded(values: Array, kept: Mask) -> Array:
     """With zeros for the lines that are left out."""
+    if kept.all():
+        return values
     whole = np.zeros((len(kept), *values.shape[1:]))
     whole[kept] = values
     return whole

@@ -15,7 +15,8 @@ class Sparse(Store):
     """The coding must have centres of 0."""
 
     def __init__(self, source: SparseSource, coding: Coding) -> None:
-        self.shape, self.axis, lines = source.shape, source.axis, source.lines
+        super().__init__(source.shape, source.axis)
+        lines = source.lines
         entries = lines.data / coding.units[source.columns_of_entries()]
         self._missing = np.flatnonzero(np.isnan(entries))
         entries[self._missing], self.has_gaps = 0, bool(len(self._missing))
@@ -38,8 +39,9 @@ class Sparse(Store):
     def product(self, axis: int, block: Array) -> Array:
         return np.asarray(oriented(self._lines, axis != self.axis) @ block)
 
-    def squares(self, axis: int, weights: Array) -> Array:
-        return np.asarray(oriented(self._with_entries(self._lines.data**2), axis != self.axis) @ weights)
+    def _plain_squares(self, weights: Pair) -> Pair:
+        squares = oriented(self._with_entries(self._lines.data**2), self.axis)
+        return squares @ weights[1], squares.T @ weights[0]
 
     def there_and_back(self, block: Array, weights: Array, shift: Array) -> Pair:
         if not self.threaded:
@@ -49,16 +51,14 @@ class Sparse(Store):
         along, images = (np.hstack(pieces)[:, : block.shape[1]] for pieces in zip(*swept, strict=True))
         return along, images
 
-    def gram(self, weights: Array, factors: Pair) -> Array:
-        along, across = factors[self.axis], factors[1 - self.axis]
+    def _gram(self, weights: Array) -> Array:
         weighted = self._with_entries(self._lines.data * np.repeat(weights, np.diff(self._lines.indptr)))
-        mixed = (weighted.T @ along - across @ (along.T * weights @ along) / 2) @ across.T
-        return np.asarray((weighted.T @ self._lines).toarray() - mixed - mixed.T)
+        return np.asarray((weighted.T @ self._lines).toarray())
 
     def gap_product(self, axis: int, block: Array) -> Array:
         return self._gaps.product(axis == self.axis, block)
 
-    def fill(self, factors: Pair) -> None:
+    def _fill(self, factors: Pair) -> None:
         def write(span: slice, lines: Indices, places: Indices, entries: Array) -> None:
             self._lines.data[self._missing[span]] = entries
 

@@ -22,11 +22,13 @@ class Store(Tuned, ABC):
     Gaps hold zeros until they are filled.
     """
 
-    shape: tuple[int, int]
-    axis: int  # of the lines as they are held
     has_gaps: bool
     step = 0.0  # between the values that an entry can take, if it was rounded
     width = 2  # vectors that Lanczos should multiply at once
+
+    def __init__(self, shape: tuple[int, int], axis: int) -> None:
+        self.shape, self.axis = shape, axis  # the axis of the lines as they are held
+        self._known: dict[str, tuple[tuple[Array, ...], Array]] = {}
 
     @property
     def rounded(self) -> bool:
@@ -42,20 +44,39 @@ class Store(Tuned, ABC):
     def product(self, axis: int, block: Array) -> Array: ...
 
     @abstractmethod
-    def squares(self, axis: int, weights: Array) -> Array:
-        """The product of the squared entries with one vector."""
-
-    @abstractmethod
     def gap_product(self, axis: int, block: Array) -> Array:
         """The product of the table that is 1 in the gaps and 0 elsewhere."""
 
-    @abstractmethod
     def fill(self, factors: Pair) -> None:
         """Put a low-rank table's entries in the gaps."""
+        if self.has_gaps and not self._is_known("fill", *factors):
+            self._fill(factors)
+            self._known = {"fill": (factors, np.zeros(0))}
 
-    @abstractmethod
+    def column_sums(self, weights: Array) -> Array:
+        """Cᵀ·weights, which is asked for again whenever only the columns' scales have changed."""
+        if not self._is_known("sums", weights):
+            self._known["sums"] = (weights,), self.product(1, weights)
+        return self._known["sums"][1]
+
     def gram(self, weights: Array, factors: Pair) -> Array:
-        """Σ wᵢ·xᵢxᵢᵀ over the lines xᵢ, as they are held, of C less a low-rank table."""
+        """Σ wᵢ·xᵢxᵢᵀ over the lines xᵢ, as they are held, of C less a low-rank table. That too is asked for again."""
+        if not self._is_known("gram", weights, *factors):
+            along, across = factors[self.axis], factors[1 - self.axis]
+            weighted = weights[:, None] * along
+            mixed = (self.product(1 - self.axis, weighted) - across @ (along.T @ weighted) / 2) @ across.T
+            self._known["gram"] = (weights, *factors), self._gram(weights) - mixed - mixed.T
+        return self._known["gram"][1]
+
+    def squares(self, weights: Pair, factors: Pair) -> Pair:
+        """For each row and for each column, the weighted sum of squares of C less a low-rank table."""
+        sums = list(self._plain_squares(weights))
+        for axis in (0, 1):
+            own, other = factors[axis], factors[1 - axis]
+            weighted = weights[1 - axis][:, None] * other
+            mixed = 2 * self.product(axis, weighted) - own @ (other.T @ weighted)
+            sums[axis] = np.maximum(sums[axis] - np.einsum("ik,ik->i", own, mixed), 0)
+        return sums[0], sums[1]
 
     def own_threads(self) -> AbstractContextManager[None]:
         """Keep BLAS's threads out of the way of this store's, if it has any."""
@@ -71,6 +92,18 @@ class Store(Tuned, ABC):
         totals = np.broadcast_to(block.sum(axis=0), (self.shape[axis], *block.shape[1:]))
         return totals - self.gap_product(axis, block) if self.has_gaps else totals
 
+    @abstractmethod
+    def _plain_squares(self, weights: Pair) -> Pair: ...
+
+    @abstractmethod
+    def _fill(self, factors: Pair) -> None: ...
+
+    @abstractmethod
+    def _gram(self, weights: Array) -> Array: ...
+
+    def _is_known(self, question: str, *given: Array) -> bool:
+        return question in self._known and all(map(np.array_equal, self._known[question][0], given))
+
 
 class Tiled(Store):
     """A store whose lines can be had as dense tiles."""
@@ -81,11 +114,16 @@ class Tiled(Store):
     def product(self, axis: int, block: Array) -> Array:
         return self._summed(axis, block, self.tiles())
 
-    def squares(self, axis: int, weights: Array) -> Array:
-        return self._summed(axis, weights, ((part, tile * tile) for part, tile in self.tiles()))
+    def _plain_squares(self, weights: Pair) -> Pair:
+        by_line, by_place = np.zeros(self.shape[self.axis]), np.zeros(self.shape[1 - self.axis])
+        for part, tile in self.tiles():
+            squares = tile * tile
+            by_line[part] = squares @ weights[1 - self.axis]
+            by_place += weights[self.axis][part] @ squares
+        return (by_place, by_line) if self.axis else (by_line, by_place)
 
-    def gram(self, weights: Array, factors: Pair) -> Array:
-        return gram_of_tiles(self.tiles(), weights, factors[self.axis], factors[1 - self.axis])
+    def _gram(self, weights: Array) -> Array:
+        return gram_of_tiles(self.tiles(), weights, self.shape[1 - self.axis])
 
     def there_and_back(self, block: Array, weights: Array, shift: Array) -> Pair:
         along, images = shift.copy(), np.zeros(block.shape)
@@ -110,8 +148,8 @@ class Streamed(Tiled):
     width = 8
 
     def __init__(self, source: Source, coding: Coding, has_gaps: bool) -> None:
-        self._source, self._coding = source, coding
-        self.shape, self.axis, self.has_gaps = source.shape, source.axis, has_gaps
+        super().__init__(source.shape, source.axis)
+        self._source, self._coding, self.has_gaps = source, coding, has_gaps
         self._factors: Pair = np.zeros((self.shape[0], 0)), np.zeros((self.shape[1], 0))
 
     def tiles(self) -> Iterator[tuple[slice, Tile]]:
@@ -125,7 +163,7 @@ class Streamed(Tiled):
         masks = ((part, np.isnan(self._source.tile(part)).astype(np.float64)) for part in self._source.parts())
         return self._summed(axis, block, masks)
 
-    def fill(self, factors: Pair) -> None:
+    def _fill(self, factors: Pair) -> None:
         self._factors = factors
 
 
@@ -133,7 +171,7 @@ class Copied(Tiled):
     """A float64 copy of a small table."""
 
     def __init__(self, source: Source, coding: Coding) -> None:
-        self.shape, self.axis = source.shape, int(source.shape[1] > source.shape[0])
+        super().__init__(source.shape, int(source.shape[1] > source.shape[0]))
         self._lines = oriented(coding.coded(source.to_dense(), slice(None), 0), self.axis)
         self._gaps: Mask = np.isnan(self._lines)
         self._lines[self._gaps], self.has_gaps = 0, bool(self._gaps.any())
@@ -144,7 +182,7 @@ class Copied(Tiled):
     def gap_product(self, axis: int, block: Array) -> Array:
         return np.asarray(oriented(self._gaps, axis != self.axis).astype(np.float64) @ block)
 
-    def fill(self, factors: Pair) -> None:
+    def _fill(self, factors: Pair) -> None:
         np.copyto(self._lines, factors[self.axis] @ factors[1 - self.axis].T, where=self._gaps)
 
 
@@ -177,15 +215,12 @@ class Gaps:
             write(span, lines, places, entries)
 
 
-def gram_of_tiles(tiles: Iterator[tuple[slice, Tile]], weights: Array, along: Array, across: Array) -> Array:
+def gram_of_tiles(tiles: Iterator[tuple[slice, Tile]], weights: Array, size: int) -> Array:
     """Each tile's share is worked out in its own precision, and the shares are added in double."""
-    gram = np.zeros((len(across), len(across)))
+    gram, roots, even = np.zeros((size, size)), np.sqrt(weights / weights.max()), not np.ptp(weights)
     for part, tile in tiles:
-        centred = np.dot(along[part].astype(tile.dtype), across.T.astype(tile.dtype))
-        np.subtract(tile, centred, out=centred)
-        if np.ptp(weights):
-            centred *= np.sqrt(weights[part, None] / weights.max()).astype(tile.dtype)
-        gram += centred.T @ centred
+        weighted = tile if even else tile * roots[part, None].astype(tile.dtype)
+        gram += weighted.T @ weighted
     return gram * float(weights.max())
 
 
