@@ -113,6 +113,9 @@ def _matrix_agrees(record: Denoised) -> bool:
         (part, (rank,)) for part in (parts.eigenvalues, parts.strengths, parts.weights, parts.overlaps, parts.p_values)
     ]
     shapes += [(part, (len(wild.values),)) for part in (wild.rows, wild.columns)]
+    if network := record.network:
+        parts_of_network = (network.embedding, (n, rank)), (network.communities, (n,))
+        shapes += [(part, shape) for part, shape in parts_of_network if part is not None]
     if refinement := record.refinement:
         shapes += [(refinement.refined, (rank,)), (refinement.spectral_overlaps, (rank,))]
         shapes += [(refinement.deviations, (n, rank)), (refinement.priors, (rank, refinement.priors.shape[1], 3))]
