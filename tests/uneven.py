@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import pdist, squareform
 from spiked import frame, goe, mirrored
 
 KINDS = {}
@@ -306,3 +307,18 @@ def counts_with_a_heavy_diagonal(rng, n=None):
     return with_diagonal(
         Draw(mirrored(rng.poisson(rates)), rank), rng.poisson(rng.uniform(0.05, 1) * rates.sum(axis=1))
     )
+
+
+@kind
+def near_copies_of_one_row(rng, n=None):
+    draw = additive(rng, n or size(rng, 250, 600))
+    n = len(draw.matrix)
+    draw = with_rows(draw, np.maximum(np.arange(n), rng.integers(4, 10)))
+    return replace(draw, matrix=draw.matrix + rng.uniform(0.05, 0.3) * goe(n, rng))
+
+
+@kind
+def identity_by_state_with_families(rng, n=None):
+    n, populations = n or size(rng, 200, 400), rng.integers(1, 4)
+    calls = genotypes(rng, n, size(rng, 2500, 4000), populations, rng.integers(2, 9, rng.integers(1, 5)))
+    return Draw(1 - squareform(pdist(calls, "cityblock")) / (2 * calls.shape[1]), populations)

@@ -6,6 +6,7 @@ from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.denoising.rank import typical_square
 from eigenspike.denoising.residual import Panel
 from eigenspike.linalg.operator import Operator
+from eigenspike.linalg.rows import spread_runs
 from eigenspike.linalg.scaled import REGULARISATION, balance
 
 # A row with twice the usual variance makes a pair of outliers. One with this much is evened out before it can.
@@ -16,8 +17,8 @@ _SCATTER = 0.15
 _ERRORS = 4.3
 # A row that is quieter than the usual one by more than this factor may have no noise to measure.
 _QUIETEST = 30.0
-# A component that is the noise of ten rows gives each of them a leverage of 0.05 at most, from either end.
-_LEAST_LEVERAGE, _MOST_LEVERAGE = 0.035, 0.3
+# The noise of ten rows gives each of them a leverage of up to 0.05 from either end. One row's own gives it 0.5.
+_LEAST_LEVERAGE, _MOST_LEVERAGE = 0.025, 0.3
 # With this much leverage, a row's diagonal entry or its noise is a component by itself.
 ONE_ROW = 0.8
 _MOST_COMPARED, _COLUMNS_COMPARED = 200, 1000
@@ -28,10 +29,10 @@ def mirrored_rows(vectors: Array, signs: Array, loudness: Array) -> Mask:
 
     Noise that is loud in one row, or shared by a few, makes a pair of components with opposite signs.
     """
-    ends = np.stack([vectors**2 @ (signs > 0), vectors**2 @ (signs < 0)]) / np.maximum(
-        loudness**2 / np.mean(loudness**2), 1
-    )
-    return np.asarray(ends.min(axis=0) > np.clip(4 * ends.mean(axis=1).max(), _LEAST_LEVERAGE, _MOST_LEVERAGE))
+    scaled_up = np.maximum(loudness**2 / np.mean(loudness**2), 1)
+    ends = np.stack([vectors**2 @ (signs > 0), vectors**2 @ (signs < 0)]) / scaled_up
+    both = np.minimum(np.sqrt(ends.prod(axis=0)), 2 * ends.min(axis=0))
+    return np.asarray(both > np.clip(4 * ends.mean(axis=1).max(), _LEAST_LEVERAGE, _MOST_LEVERAGE))
 
 
 def absorbed_rows(vectors: Array, loudness: Array) -> Mask:
@@ -103,9 +104,7 @@ class RowCorrelations:
         step = -(-len(panel.rows) // _COLUMNS_COMPARED)
         self._columns, self._scaling = panel.values[::step], scaling[panel.rows[::step], None]
         # Neighbours are the likeliest to share their noise, so the rows are taken in runs.
-        self._sample = panel.rows[
-            np.argsort(np.arange(len(panel.rows)) % max(len(panel.rows) // 10, 1) // 20, stable=True)
-        ][:_MOST_COMPARED]
+        self._sample = panel.rows[np.r_[tuple(spread_runs(len(panel.rows), _MOST_COMPARED))]]
         self._among_sample = self._among(self._sample)
         self._chance = np.sqrt(typical_square(self._among_sample[np.tril_indices(len(self._sample), -1)]))
 
@@ -122,7 +121,6 @@ class RowCorrelations:
 
     def alike(self, rows: Indices) -> Indices:
         """The pairs of these rows that share their noise."""
-        rows = rows[: 5 * _MOST_COMPARED]
         return np.asarray(rows[np.stack(np.nonzero(np.abs(self._among(rows)) > _ERRORS * self._chance))])
 
     def group_sizes(self, pairs: Indices) -> Array:

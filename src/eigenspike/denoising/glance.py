@@ -41,6 +41,13 @@ class Glance:
         """Whether a part of the matrix shows the whole. A few rows of a large, sparse one hold next to nothing."""
         return self.matrix.readable and (self.matrix.n <= LAPACK_ROWS or not self.mostly_zero)
 
+    def usual_entry(self, scaling: Array) -> float:
+        """The median of the scaled entries that are known, off the diagonal."""
+        rows, columns, values = self.matrix.sample(_SAMPLE, np.random.default_rng(0))
+        known = slice(None) if self.observed is None else self.observed[rows, columns]
+        scaled = (values * scaling[rows] * scaling[columns])[known]
+        return float(np.median(scaled)) if len(scaled) else 0.0
+
     @cached_property
     def is_centred(self) -> bool:
         """Whether the rows sum to far less than their diagonal, as those of a kinship do."""

@@ -113,7 +113,7 @@ def _record(
     floor, sampling = _finite_size_errors(fitted, components, refinement)
     if len(scaling) < len(places) or (scaling != 1).any():
         components, refinement = units.unscaled(components, refinement, scaling, places)
-        if verdict in (Verdict.EXACT, Verdict.UNDERSAMPLED):
+        if fitted.spectral.verdict in (Verdict.EXACT, Verdict.UNDERSAMPLED):
             components = units.diagonalised(components)
     if verdict is not Verdict.CLEAR:
         components, refinement = cautious(components, refinement, fitted.spectral.bulk, verdict)

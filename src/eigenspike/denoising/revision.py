@@ -19,6 +19,8 @@ from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.operator import LowRank, Operator
 
 _MOST_CARE = 3.0
+# So many of the rows that doubtful components rest on are searched for shared noise.
+_SUSPECTS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +37,20 @@ def first_guess(source: Glance, noise: NoiseModel) -> Evened:
     matrix = source.matrix
     unknown = matrix.readable and bool(np.isnan(source.diagonal).any())
     mask = EntryMask.of(matrix.n, source.observed, unknown or noise.level is not None)
-    nothing, sharing = LowRank(np.zeros((matrix.n, 0)), np.zeros(0)), np.ones(matrix.n)
-    units = noise.units(mask, nothing)
+    pilot, sharing = noise.first_pilot(mask), np.ones(matrix.n)
     if source.is_dense:
-        entries, scaling = Residual(matrix, mask, nothing), units * mask.evening
-        pairs = wild.standing_out(entries, scaling, source.survey.largest * scaling.max() ** 2)
+        scaling = noise.units(mask, pilot) * mask.evening
+        # A similarity's entries stand out from their usual value, which may be far from zero.
+        usual = source.usual_entry(scaling)
+        entries = Residual(matrix, mask, LowRank(1 / scaling[:, None], np.array([usual])))
+        pairs = wild.standing_out(entries, scaling, source.survey.largest * scaling.max() ** 2 + abs(usual))
         # Where most variables come in small groups, as the items of a questionnaire do, those groups are the signal.
         if pairs.size and (2 * len(np.unique(pairs)) <= matrix.n or source.is_centred):
             mask = replace(mask, wild=pairs)
-            units = noise.units(mask, nothing)
+            pilot = noise.first_pilot(mask)
+            pilot = pilot if len(pilot.weights) else entries.pilot
             sharing = evenness.RowCorrelations(entries.tamed(mask), scaling).group_sizes(pairs) ** -0.5
-    return Evened(source, noise, Scaling(units, mask.evening, sharing), mask, noise.first_pilot(mask))
+    return Evened(source, noise, Scaling(noise.units(mask, pilot), mask.evening, sharing), mask, pilot)
 
 
 def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
@@ -71,7 +76,8 @@ def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
     panel = filled.residual.tamed(mask) if evened.source.has_corner else None
     revised = _rescaled(replace(filled, mask=mask, stubborn=stubborn), fit, filled.residual, panel, leverages)
     if panel is not None and not evened.source.mostly_zero:
-        revised, correlated = _regrouped(revised, panel, np.flatnonzero(mirrored))
+        heaviest = np.argsort(-np.sum(found.vectors[:, doubtful] ** 2, axis=1))[: _SUSPECTS * findings.doubtful]
+        revised, correlated = _regrouped(revised, panel, np.sort(heaviest))
         findings = replace(findings, correlated=correlated)
     # Scaling a row by 1 + ε changes the matrix by about 2ε of the noise's deviation.
     stretch = 2 * float(np.abs(np.log(revised.scaling.total / evened.scaling.total)).max())

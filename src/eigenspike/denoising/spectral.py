@@ -26,6 +26,8 @@ log = logging.getLogger("eigenspike")
 _LAST_RESORT_ROWS = 8000
 # Single precision will do while its rounding is below this share of the bulk's width, and so below its spacings.
 _SINGLE_SHARE = 5e-4
+# Once most errors in an exact matrix's filled entries are down to its rounding, the worst are this many times that.
+_FILLING_ERROR = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +113,9 @@ def shrunk(
         strengths[:found], overlaps[:found] = test.noise.shrink(bulk, eigenvalues[:found])
     vectors = np.multiply(vectors, fixed_signs(vectors), order="C")
     components = Components(vectors, eigenvalues, strengths, strengths * overlaps, overlaps, outliers.p_values[chosen])
-    if not exact:
-        components = components.select(test.noise.is_signal(components, bulk, scaling))
+    if exact:
+        real = (strengths == 0) | (np.abs(strengths) > _FILLING_ERROR * test.rounding.relative)
+    else:
+        real = test.noise.is_signal(components, bulk, scaling)
+    components = components.select(real)
     return Spectral(components.select(components.by_strength()), bulk, outliers.verdict, operator)

@@ -31,8 +31,8 @@ ADVICE: dict[str, str] = {
     Verdict.OVERDISPERSED: "The entries vary more than counting, or the noise that was stated, explains, so expect "
     "real structure beyond these components, and prefer cleaned() to the low-rank signal.",
     Verdict.SMALL: "The matrix is too small to tell signal from noise, so use it as it is.",
-    Verdict.UNDERSAMPLED: "The matrix has exactly this rank, but so has any covariance of so few samples. Its "
-    "components may be noise, so gather more samples before trusting them.",
+    Verdict.UNDERSAMPLED: "The matrix is of very low rank, as a covariance of a handful of samples is. So few cannot "
+    "tell signal from noise: gather more, or if the matrix is exact, use it as it is.",
     Verdict.UNEVEN: "The noise could not be made even, and a component may be the noise of a few rows, so look at "
     "those with a small support before using them.",
     Verdict.UNRESOLVED: "More components stand out than can be resolved at this size, so treat the rank as a lower "

@@ -14,6 +14,10 @@ LARGEST_FAMILY = 10
 _SUSPICIOUS = np.array([4.0, 2.56])
 # Gaussian noise passes this many deviations in one entry of 25 million.
 _DEVIATIONS = 5.5
+# An entry of √n deviations makes an outlier by itself, and one of this share of that makes none.
+_HARMLESS = 0.5
+# A wild entry is released only below this share of the limit, so that it does not come and go from round to round.
+_RELEASE = 0.7
 # Residuals this far below the entries are single precision's rounding, not noise.
 _ROUNDING = 1e-6
 _ROWS_FOR_MEDIANS = 200
@@ -22,15 +26,14 @@ _ROWS_FOR_MEDIANS = 200
 def limit(sizes: Array, n: int) -> float:
     """The size that noise with an exponential tail passes, anywhere, in one matrix in a hundred.
 
-    That is 8.4 deviations for Gaussian noise at n = 2,000. An entry of √n deviations makes an outlier by itself, so
-    a heavier tail is cut at half of that.
+    That is 8.4 deviations for Gaussian noise at n = 2,000. A heavier tail is cut where it would start to do harm.
     """
     if len(sizes) < 100:
         return np.inf
     tenth, hundredth = np.quantile(sizes, [0.9, 0.99])
     bound = hundredth + (hundredth - tenth) * np.log10(n * n / 2)
     for _ in range(3):
-        bound = min(bound, max(np.sqrt(n) / 2, _DEVIATIONS) * np.sqrt(np.mean(sizes[sizes <= bound] ** 2)))
+        bound = min(bound, max(_HARMLESS * np.sqrt(n), _DEVIATIONS) * np.sqrt(np.mean(sizes[sizes <= bound] ** 2)))
     return float(bound)
 
 
@@ -88,10 +91,9 @@ def beyond_the_noise(residual: Residual, scaling: Array, largest: float, least: 
         block *= evening
         rows, columns = np.nonzero(np.abs(block, out=block) * evening[part, None] > bound)
         found.append(np.stack([rows + part.start, columns])[:, rows + part.start > columns])
-    # An entry near the limit must not come and go from one round to the next.
     rows, columns = earlier = residual.mask.wild
     found.append(
-        earlier[:, np.abs(residual.entries(rows, columns)) * evening[rows] * evening[columns] > bound / 2**0.5]
+        earlier[:, np.abs(residual.entries(rows, columns)) * evening[rows] * evening[columns] > _RELEASE * bound]
     )
     rows, columns = pairs = np.unique(np.hstack(found), axis=1)
     return np.asarray(pairs[:, np.abs(residual.entries(rows, columns)) * scaling[rows] * scaling[columns] > least])

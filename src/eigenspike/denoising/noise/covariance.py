@@ -151,8 +151,8 @@ class Covariance(base.NoiseModel):
             (vectors.T @ (1 / scaling)) ** 2 / np.sum(scaling**-2.0), vectors.sum(axis=0) ** 2 / len(vectors)
         )
         values = components.eigenvalues
-        clear = (values > _CONSTRAINT * bulk.mean) | (values < bulk.mean - bulk.upper_edge)
-        clear &= values < bulk.lower_edge - np.sqrt(bulk.variance)
+        gaps = np.where(values > 0, 1, 2) * np.sqrt(bulk.variance)
+        clear = (np.abs(values) > _CONSTRAINT * bulk.mean) & (values < bulk.lower_edge - gaps)
         return np.asarray((components.strengths >= 0) | (clear & (constant < 1 / 2)))
 
     def shrink(self, bulk: Bulk, eigenvalues: Array) -> tuple[Array, Array]:
@@ -164,6 +164,8 @@ class Covariance(base.NoiseModel):
         return np.maximum(1 + strengths / bulk.mean, 0) if bulk.mean > 0 else super().gains(strengths, bulk)
 
     def verdict(self, bulk: Bulk, rescaled: bool) -> Verdict:
+        if self._size * (bulk.masses @ (bulk.nodes > bulk.mean / 1000)) < min(base.FEWEST_SAMPLES, self._size / 2):
+            return Verdict.UNDERSAMPLED
         wider = self.stated and self.ratio and bulk.variance > base.OVERDISPERSED * self.ratio * bulk.mean**2
         return Verdict.OVERDISPERSED if wider else Verdict.CLEAR
 
@@ -243,8 +245,10 @@ def _wishart_shaped(values: Array, rounding: float, benefit_of_doubt: bool) -> b
     Marchenko and Pastur's skewness is the deviation over the mean. With few samples, most values are zero instead.
     """
     lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
-    reach = (upper - lower) + rounding  # A semicircle ends at 1.24 of these.
-    bulk = values[(values >= median - 1.5 * reach) & (values <= median + 3 * reach)]
+    # A semicircle ends 1.24 of these from its median, and sampling noise further, the wider it is.
+    reach = upper - lower + rounding
+    above = 1.4 + min(reach / max(median, rounding), 2.5) * 0.6
+    bulk = values[(values >= median - 1.5 * reach) & (values <= median + above * reach)]
     if bulk.mean() < bulk.std() / 2 + rounding:
         zeros = np.mean(np.abs(values) <= rounding) > 0.1
         return bool(zeros or len(values) - len(bulk) >= rank.window(len(values)))
