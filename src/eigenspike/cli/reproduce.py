@@ -48,10 +48,16 @@ def reproduce(
     for finding in result.findings:
         rows = [
             {"noise": case.noise, "assumed": case.assumed, "holds": "yes" if case.holds else "no"}
+            | (
+                {}
+                if all(each.applies for each in finding.cases)
+                else {"conditions met": "yes" if case.applies else "no"}
+            )
             | {f"λ* where {condition}": _spans(ranges) for condition, ranges in case.where.items()}
             for case in finding.cases
         ]
-        print_table(rows, f"\n({finding.number}) {finding.claim} This {finding.verdict}.")
+        conditions = f" Conditions: {finding.conditions}." if finding.conditions else ""
+        print_table(rows, f"\n({finding.number}) {finding.claim}{conditions} This {finding.verdict}.")
 
 
 def _spans(ranges: list[tuple[float, float]]) -> str:

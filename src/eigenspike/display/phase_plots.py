@@ -28,7 +28,7 @@ _SYMBOLS = {
     "noise.variance": ("noise variance", r"\kappa_2", r"\kappa_2"),
 }
 _TWO_PHASES, _HARD, _INK = ["#e6e6e6", "#d6e9f5"], "#f2a65a", "#222222"
-_CURVES = {"spinodal": "--", "spectral": ":"}
+_CURVES: dict[str, Any] = {"spinodal": "--", "spectral": ":"}
 
 
 class Axis(NamedTuple):

@@ -7,9 +7,12 @@ from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
+from eigenspike.reproduction.noise_paper import INFORMED, LAWS, RIGHT_SNR
+
 # State evolution is run until the mse has settled to this.
 _TOLERANCE = 1e-3
 _MISMATCHED = ["Bayes", "GauSpec", "Gaussian AMP"]
+_FIVE = [*_MISMATCHED, "OptSpec", "correct AMP"]
 
 
 @dataclass(frozen=True)
@@ -20,12 +23,15 @@ class Case:
     assumed: str
     holds: bool
     where: dict[str, list[tuple[float, float]]]
+    applies: bool
+    """Whether the case meets the finding's conditions. One that does not is shown for contrast, and is not judged."""
 
 
 @dataclass(frozen=True)
 class Finding:
     number: str
     claim: str
+    conditions: str
     verdict: str
     """One of "holds", "holds in some cases" and "does not hold"."""
     cases: list[Case]
@@ -48,7 +54,8 @@ def _bayes_beats_amp(curves: _Curves) -> _Result:
 
 
 def _overlaps_coincide(curves: _Curves) -> _Result:
-    lowest, highest = curves.overlap.min(axis=1, skipna=False), curves.overlap.max(axis=1)
+    overlaps = curves.overlap.filter(_FIVE)
+    lowest, highest = overlaps.min(axis=1, skipna=False), overlaps.max(axis=1)
     equal = (highest - lowest < _TOLERANCE) & (lowest > _TOLERANCE)
     return bool(equal.iloc[-1]), {"they coincide above 0": equal}
 
@@ -60,9 +67,11 @@ def _bayes_matches_gauspec(curves: _Curves) -> _Result:
 
 def _knowing_the_noise_wins(curves: _Curves) -> _Result:
     excess = curves.mse.sub(curves.mse["OptSpec"], axis=0)
-    equal, lowest = excess["correct AMP"].abs() < _TOLERANCE, (excess[_MISMATCHED] > -_TOLERANCE).all(axis=1)
-    holds = equal.all() and lowest.all() and (excess[_MISMATCHED] > _TOLERANCE).any().all()
-    return bool(holds), {"they are equal": equal, "none is lower": lowest}
+    equal, informed = (excess[name].abs() < _TOLERANCE for name in ("correct AMP", INFORMED))
+    mismatched = excess.filter(_MISMATCHED)
+    lowest = (mismatched > -_TOLERANCE).all(axis=1)
+    holds = equal.all() and informed.iloc[-1] and lowest.all() and (mismatched > _TOLERANCE).any().all()
+    return bool(holds), {"they are equal": equal, "also from start (7)": informed, "none is lower": lowest}
 
 
 def _errors_rise(curves: _Curves) -> _Result:
@@ -71,30 +80,61 @@ def _errors_rise(curves: _Curves) -> _Result:
     return bool(holds), {f"{name} rises": steps[name] > _TOLERANCE for name in steps}
 
 
-_FINDINGS: dict[str, tuple[str, Callable[[_Curves], _Result]]] = {
-    "i": ("Mismatched Bayes has a lower mse than Gaussian AMP.", _bayes_beats_amp),
-    "ii": ("At a large enough SNR, all five overlaps coincide.", _overlaps_coincide),
-    "iii": ("Under certain conditions, Bayes and GauSpec have the same mse.", _bayes_matches_gauspec),
-    "iv": ("OptSpec and correct AMP have the same mse, and beat the mismatched estimators.", _knowing_the_noise_wins),
-    "v": ("Neither the mse of Bayes nor that of GauSpec is monotone in the SNR.", _errors_rise),
+class _Claim(NamedTuple):
+    """A finding, its conditions, and its test. `applies` takes h̄, and whether the SNR is assumed rightly."""
+
+    text: str
+    conditions: str
+    test: Callable[[_Curves], _Result]
+    applies: Callable[[float, bool], bool] = lambda _, __: True
+
+
+_FINDINGS = {
+    "i": _Claim(
+        "Mismatched Bayes has a lower mse than Gaussian AMP.", "λ = λ*, since that AMP knows the SNR", _bayes_beats_amp
+    ),
+    "ii": _Claim("At a large enough SNR, the overlaps coincide.", "", _overlaps_coincide),
+    "iii": _Claim(
+        "Bayes and GauSpec have the same mse.",
+        "λ = λ* and h̄ ≥ 1, the paper's (12)",
+        _bayes_matches_gauspec,
+        lambda edge_hilbert, right: right and edge_hilbert >= 1,
+    ),
+    "iv": _Claim(
+        "OptSpec and correct AMP have the same mse, and beat the mismatched estimators.",
+        "AMP starts at the eigenvector, or at (7) with a large enough SNR",
+        _knowing_the_noise_wins,
+    ),
+    "v": _Claim(
+        "Neither the mse of Bayes nor that of GauSpec is monotone in the SNR.",
+        "h̄ < 1, which lets them put a weight on noise",
+        _errors_rise,
+        lambda edge_hilbert, _: edge_hilbert < 1,
+    ),
 }
 
 
 def check_findings(table: pd.DataFrame) -> list[Finding]:
-    """Test each finding in each case: a noise, and an assumed SNR."""
+    """Test each finding in each case that has its estimators: a noise, and an assumed SNR."""
     cases: dict[str, list[Case]] = {number: [] for number in _FINDINGS}
     for (noise, assumed), rows in table[table["n"].isna()].groupby(["noise", "assumed"], sort=False):
         curves = _Curves(*(rows.pivot(index="snr", columns="estimator", values=name) for name in ("mse", "overlap_1")))
-        for number, (_, test) in _FINDINGS.items():
-            holds, conditions = test(curves)
+        for number, claim in _FINDINGS.items():
+            if claim.test is _bayes_beats_amp and "Gaussian AMP" not in curves.mse:
+                continue
+            holds, conditions = claim.test(curves)
             where = {condition: _ranges(met) for condition, met in conditions.items()}
-            cases[number].append(Case(str(noise), str(assumed), holds, where))
-    return [Finding(number, claim, _verdict(cases[number]), cases[number]) for number, (claim, _) in _FINDINGS.items()]
+            applies = claim.applies(LAWS[str(noise)].edge_hilberts[1], assumed == RIGHT_SNR)
+            cases[number].append(Case(str(noise), str(assumed), holds, where, applies))
+    return [
+        Finding(number, claim.text, claim.conditions, _verdict(cases[number]), cases[number])
+        for number, claim in _FINDINGS.items()
+    ]
 
 
 def _verdict(cases: list[Case]) -> str:
-    holds = [case.holds for case in cases]
-    return "holds" if all(holds) else "holds in some cases" if any(holds) else "does not hold"
+    holds = [case.holds for case in cases if case.applies]
+    return "does not hold" if not any(holds) else "holds" if all(holds) else "holds in some cases"
 
 
 def _ranges(met: "pd.Series[bool]") -> list[tuple[float, float]]:

@@ -11,6 +11,8 @@ from eigenspike.priors import Prior
 
 POINTS_LOG2 = 16
 _FEWEST_LOG2 = 10
+# The fewest points hold the orthonormal noise of this many iterates, for a hundred steps.
+MOST_LINEAR_ROWS = 4
 _MULTIPLIER = 17797
 # Several priors with more combinations of parts than this are drawn by their quantiles instead.
 _MOST_STRATA = 32
@@ -35,15 +37,18 @@ class Points:
     a common one. Normal variables come from successive coordinates of that lattice, a shifted Korobov one. They are
     made exactly orthonormal, so that their second moments carry no error. Sobol points do as well, but importing
     SciPy's takes ten times longer than a prediction.
+
+    What is linear depends on second moments alone, so without a `size_log2` a few points give it exactly.
     """
 
-    def __init__(self, priors: Sequence[Prior], size_log2: int = POINTS_LOG2, seed: int = 0) -> None:
+    def __init__(self, priors: Sequence[Prior], size_log2: int | None = POINTS_LOG2, seed: int = 0) -> None:
         from scipy.special import ndtri
 
         counts = [len(prior.mixture.masses) for prior in priors]
-        stratified = len(priors) == 1 or prod(counts) <= _MOST_STRATA
+        stratified = size_log2 is not None and (len(priors) == 1 or prod(counts) <= _MOST_STRATA)
         self._strata = prod(counts) if stratified else 1
-        self._size = size = 2 ** max(size_log2 + 1 - self._strata.bit_length(), _FEWEST_LOG2)
+        self._size = size = 2 ** max((size_log2 or 0) + 1 - self._strata.bit_length(), _FEWEST_LOG2)
+        self._is_linear = size_log2 is None
         self._shifts, self._count = np.random.default_rng(seed), 0
         self._quantiles = ndtri((np.arange(size) + 0.5) / size)
         self._quantiles /= self._quantiles.std()
@@ -53,6 +58,9 @@ class Points:
         self.signal = np.empty((len(priors), len(self.masses)))
         for row, prior in enumerate(priors):
             mixture = prior.mixture
+            if self._is_linear:
+                self.signal[row] = prior.mean + sqrt(max(1 - prior.mean**2, 0)) * self.normal()
+                continue
             if not stratified:
                 self.signal[row, np.argsort(self.normal())] = self._even_values(prior)
                 continue
@@ -87,7 +95,7 @@ class Points:
         """
         values = weights @ self._rows[self._count - len(weights) : self._count]
         ranked, moves = self._rankings.get(series) or np.zeros((2, self._size))
-        if np.mean((values - ranked) ** 2) > _UNMOVED:
+        if not self._is_linear and np.mean((values - ranked) ** 2) > _UNMOVED:
             order = np.argsort(values)
             moves[order] = self._quantiles - values[order]
             self._rankings[series] = values, moves

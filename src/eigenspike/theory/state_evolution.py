@@ -20,9 +20,12 @@ import numpy as np
 from eigenspike.arrays import Array
 from eigenspike.laws import Law
 from eigenspike.limits import require_memory
+from eigenspike.linalg.haar import Diagonal
+from eigenspike.linalg.lanczos import Lanczos
 from eigenspike.theory.outliers import Outlier
 from eigenspike.theory.points import Points
 
+MOST_STEPS = 100
 _MOST_NODES = 2048
 # A direction of the noise this much smaller than the largest is rounding, or the quadrature's error.
 _SINGULAR = 1e-4
@@ -38,18 +41,16 @@ class Ensemble:
 
     def __init__(self, law: Law, points: Points, strengths: Array, width: int) -> None:
         self.points, self._strengths, self._width = points, strengths, width
-        self._nodes, self._node_masses = _condensed(law)
+        self._law, self._outliers = law, dict[int, float]()
         self._negligible = 1e-6 * sqrt(law.variance)
         self.steps, size = 0, len(points.masses)
         self.mu = np.zeros((0, len(strengths)))
         self.Sigma, self.Delta, self.B, self._gamma, self._factor, self._left_in = np.zeros((6, 0, 0))
         self._estimates, self._adjoints = np.empty((0, size)), np.empty((width, 0, size))
-        self._q, self._p = np.zeros((2, 0, 0, len(self._nodes)))
         self._jacobians: list[tuple[Array, Array]] = []
         self._first_noise: list[Array] = []
         self._feedback = np.zeros(width)  # ∂x̂₁/∂z₁
         self._noise_pairs: list[tuple[float, Array]] = []
-        self._reserve()
 
     def noise_eigenvector(self, eigenvalue: float) -> Array:
         """An eigenvector at the bulk's edge, which is independent of the signal. Ask for these before any other.
@@ -61,9 +62,7 @@ class Ensemble:
 
     def eigenvector(self, row: int, pair: Outlier, axis: Array) -> Array:
         """The eigenvector at γ, which is √C·θ(γ − Z)⁻¹X for this axis X. In terms of its noise, that is √C·X + z₁/θ."""
-        resolvent = 1 / (pair.eigenvalue - self._nodes)
-        self._q[row, row] = resolvent / (resolvent @ self._node_masses) - 1
-        self._feedback[row] = pair.hilbert
+        self._outliers[row], self._feedback[row] = pair.eigenvalue, pair.hilbert
         self._first_noise = self._first_noise or [self.points.normal() for _ in range(self._width)]
         return sqrt(pair.overlap) * axis + copysign(sqrt(1 - pair.overlap), pair.hilbert) * self._first_noise[row]
 
@@ -73,16 +72,21 @@ class Ensemble:
         `corrections` are the multiples of x̂₁ … x̂ₜ that the algorithm will subtract from the product: whatever they
         leave of B feeds the noise back into later iterates.
         """
+        if not self.steps:
+            self._nodes, self._node_masses = _gauss_rule(self._law, frozenset(self._outliers.values()))
+            self._q, self._p = np.zeros((2, 0, 0, len(self._nodes)))
         self._reserve()
         points, (new, upto) = self.points, self._slices()
         self._jacobians.append((slopes, mixing))
-        self.mu[new] = self._strengths * ((estimate * points.masses) @ points.signal.T)
+        weighted = estimate * points.masses
+        self.mu[new] = self._strengths * (weighted @ points.signal.T)
         product = np.dot(self.mu[new], points.signal)
         for eigenvalue, vector in self._noise_pairs:
-            along = np.outer((estimate * points.masses) @ vector, vector)
+            along = np.outer(weighted @ vector, vector)
             estimate, product = estimate - along, product + eigenvalue * along
+            weighted = estimate * points.masses
         self._estimates[new] = estimate
-        self.Delta[upto, new] = self._estimates[upto] @ (estimate * points.masses).T
+        self.Delta[upto, new] = self._estimates[upto] @ weighted.T
         self.Delta[new, upto] = self.Delta[upto, new].T
         self._extend_polynomials(self._total_derivatives())
         self._left_in[new, upto] = self.B[new, upto] - corrections
@@ -142,6 +146,9 @@ class Ensemble:
             gamma[new] = self.Delta[new, upto] - self._expected_products(q, gamma)
             gamma[: new.start, new] = gamma[new, : new.start].T
         else:
+            for row, eigenvalue in self._outliers.items():
+                resolvent = 1 / (eigenvalue - self._nodes)
+                q[row, row] = resolvent / (resolvent @ self._node_masses) - 1
             gamma[:] = self.Delta[new, new] / (1 + (q[own, own] * self._node_masses) @ q[own, own].T)
         q[own, own] += 1
         self.B[new, upto] = q[new] @ (self._nodes * self._node_masses)
@@ -168,6 +175,25 @@ class Ensemble:
             self._factor[t, : t + 1] = row / np.linalg.norm(row)
         rows = [self.points.combined(weights, series) for series, weights in enumerate(self._factor[new, upto])]
         return np.asarray(sizes[new, None] * np.array(rows))
+
+
+@lru_cache(maxsize=64)
+def _gauss_rule(law: Law, outliers: frozenset[float]) -> tuple[Array, Array]:
+    """A short rule that is exact for every expectation in a run: a polynomial over some of the (γ − λ)².
+
+    It is Gauss's rule for the law divided by all of those squares, by Lanczos. If that leaves the bulk too little of
+    the weight for rounding to spare it, the long rule stays.
+    """
+    nodes, masses = _condensed(law)
+    gammas, count = np.array(sorted(outliers))[:, None], MOST_STEPS + 2 + len(outliers)
+    scale = np.abs(gammas - law.mean)
+    tilted = masses / (((gammas - nodes) / scale) ** 2).prod(axis=0)
+    if np.count_nonzero(tilted > 1e-12 * tilted.sum()) <= 2 * count or not tilted.sum() < 1e6:
+        return nodes, masses
+    run = Lanczos(Diagonal(nodes), np.sqrt(tilted), np.random.default_rng(0))
+    run.advance(count)
+    ritz = run.ritz()
+    return ritz.values, tilted.sum() * ritz.masses * (((gammas - ritz.values) / scale) ** 2).prod(axis=0)
 
 
 @lru_cache(maxsize=64)

@@ -4,7 +4,7 @@ As n grows, an iterate that starts on one component keeps to it, and can be foll
 starts its eigenvectors mixed, and iterates or components whose entries have a mean all share one direction.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -17,10 +17,11 @@ from eigenspike.methods.amp.starts import require_cosine
 from eigenspike.methods.overlaps import tied_spans
 from eigenspike.methods.results import Prediction
 from eigenspike.model import AnyModel
+from eigenspike.priors import Prior
 from eigenspike.theory.coverage import NoTheoryError
 from eigenspike.theory.gram import gram_matrix, principal_axes
 from eigenspike.theory.outliers import partners
-from eigenspike.theory.points import POINTS_LOG2, Moments
+from eigenspike.theory.points import MOST_LINEAR_ROWS, POINTS_LOG2, Moments, Points
 from eigenspike.theory.ties import tie_rotations
 
 # A tie's rotation is averaged over this many strata of its law, each run on fewer points.
@@ -61,8 +62,12 @@ class Group(NamedTuple):
     components: list[int]
     loadings: list[Array]
     """For each side, rows × components: the unit combination that each row starts on, or zeros if it has none."""
-    size_log2: int = POINTS_LOG2
-    seed: int = 0
+    size_log2: int | None
+    seed: int
+
+    def points(self, priors: Sequence[Prior]) -> Points:
+        """Points for the group's components, from all the priors of one side."""
+        return Points([priors[place] for place in self.components], self.size_log2, self.seed)
 
 
 class Run(NamedTuple):
@@ -101,10 +106,11 @@ def assemble(
         """One run, or if the group holds a tie, one for each rotation."""
         mixed = any(tie[0] in components for tie in ties)
         picked = np.array([[place == places[row] for place in everything] for row in rows])
-        groups = []
+        linear = len(rows) <= MOST_LINEAR_ROWS and all(map(options.is_linear, rows))
+        groups, size_log2 = [], None if linear else _ROTATED_POINTS_LOG2 if mixed else POINTS_LOG2
         for seed, rotation in enumerate(rotations if mixed else rotations[:1]):
             loadings = [(picked @ rotation @ side)[:, components] for side in axes]
-            groups.append(Group(rows, components, loadings, _ROTATED_POINTS_LOG2 if mixed else POINTS_LOG2, seed))
+            groups.append(Group(rows, components, loadings, size_log2, seed))
         runs = [run(group) for group in groups]
         if not all(each.steps for each in runs):
             raise ValueError("The first iterate is not finite, so there is nothing to predict. Check the denoiser.")

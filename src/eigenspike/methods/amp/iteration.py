@@ -13,8 +13,9 @@ import numpy as np
 from eigenspike.arrays import Array
 from eigenspike.laws import Law
 from eigenspike.methods.amp.onsager import Memory
+from eigenspike.theory.state_evolution import MOST_STEPS
 
-MOST_ITERATIONS = 100
+MOST_ITERATIONS = MOST_STEPS
 # An estimate has settled when a step moves it by this share of its squared norm. At any but the slowest rates of
 # convergence, what is left to come then changes the mse by under 0.001.
 SETTLED = 1e-6

@@ -13,7 +13,6 @@ from eigenspike.methods.amp.starts import likelier_sign, require_known_sign
 from eigenspike.methods.amp.tuning import evolve
 from eigenspike.model import Model
 from eigenspike.theory.outliers import extreme_pairs, outlier, outliers
-from eigenspike.theory.points import Points
 from eigenspike.theory.state_evolution import FAINTEST_OVERLAP, Ensemble
 from eigenspike.theory.ties import gram_variances
 
@@ -43,7 +42,7 @@ def _splitting(truth: Model, tie: list[int]) -> Array | None:
 
 
 def _run(truth: Model, choices: Choices, cosine: float | None, group: Group) -> Run:
-    points = Points([truth.priors[place] for place in group.components], group.size_log2, group.seed)
+    points = group.points(truth.priors)
     ensemble = Ensemble(truth.noise, points, truth.strengths[group.components], len(group.rows))
     axes = dict(zip(group.rows, group.loadings[0] @ points.signal, strict=True))
     if cosine is None:

@@ -12,7 +12,7 @@ from eigenspike.laws import Law, Semicircle
 from eigenspike.methods.amp.iteration import MOST_ITERATIONS, Iteration, Rule, Start, Tuning
 from eigenspike.priors import Prior
 from eigenspike.theory.outliers import outlier, stands_out
-from eigenspike.theory.points import Moments, Points
+from eigenspike.theory.points import POINTS_LOG2, Moments, Points
 from eigenspike.theory.state_evolution import Ensemble
 
 # Noise can cancel exactly. A channel is taken to be no clearer than this, which is past what any prior can tell.
@@ -70,7 +70,7 @@ def _schedule(law: Law, prior: Prior, strength: float, cosine: float | None, ite
             mu, variance = strength * overlap, law.variance * overlap
             rows.append((mu, variance))
         return np.array(rows)
-    ensemble = Ensemble(law, Points([prior]), np.array([strength]), 1)
+    ensemble = Ensemble(law, Points([prior], None if prior.is_gaussian else POINTS_LOG2), np.array([strength]), 1)
     signal, masses = ensemble.points.signal, ensemble.points.masses
     if spectral:
         start = Start(ensemble.eigenvector(0, pair, signal[0])[None], np.array([pair.hilbert]))

@@ -222,7 +222,7 @@ def _splitting(truth: TableModel, tie: list[int]) -> Array | None:
 
 def _run(truth: TableModel, options: Options[TableModel], cosine: float | None, group: Group) -> Run:
     """White noise leaves no memory, so each side's observation is drawn afresh from the same normal variables."""
-    sides = [Points([priors[i] for i in group.components], group.size_log2, group.seed) for priors in truth.sides]
+    sides = [group.points(priors) for priors in truth.sides]
     normals = [np.array([points.normal() for _ in group.rows]) for points in sides]
     axes = [loadings @ points.signal for loadings, points in zip(group.loadings, sides, strict=True)]
     masses, strengths = [points.masses for points in sides], truth.strengths[group.components]
