@@ -122,3 +122,17 @@ def test_many_eigenvalues_are_inverted_as_exactly_as_few():
         h = law.hilbert(z)
         assert law.inverse_hilbert(h) == pytest.approx(z, abs=1e-10)
         assert law.invert(h).overlap == pytest.approx(-(h**2) / law.hilbert_derivative(z), abs=1e-10)
+
+
+@pytest.mark.parametrize("root", [np.sqrt, math.sqrt, lambda square: square**0.5], ids=["numpy", "math", "power"])
+@pytest.mark.parametrize("support", [(-1.414, 1.414), (-1.415, 1.4142)])
+def test_a_support_rounded_either_way_keeps_the_edge_soft(root, support):
+    law = FromDensity(lambda x: root(2 - x * x), support)
+    assert law.edges == pytest.approx((-math.sqrt(2), math.sqrt(2)), abs=1e-7)
+    assert es.thresholds(es.Model([1], noise=law)).spectral == pytest.approx(0.5, rel=1e-4)
+
+
+@pytest.mark.parametrize("density", [stats.norm.pdf, lambda x: 4.1 - abs(x), lambda x: np.sqrt(16.5 - x * x)])
+def test_an_edge_that_is_cut_off_by_more_than_rounding_stays_hard(density):
+    law = FromDensity(density, (-4, 4))
+    assert (law.edges, law.edge_hilberts) == ((-4, 4), (-math.inf, math.inf))

@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -16,6 +17,13 @@ from eigenspike.sweeps import workers
 TRUTH = es.Model([1], 4, Uniform())
 ASSUMED = es.Model([1], 4)
 OVER = {"snr": [2.0, 3.0, 5.0], "method": ["spectral", "amp"]}
+FORMAT_1 = (
+    "snr,method,n,route,mse,price,free_energy,effective_rank,inference_rank,overfitting_rank,overlap_1,simulat"
+    "ed_mse,simulated_mse_stderr,simulated_overlap_1,simulated_overlap_1_stderr,converged,diverged,note,cell,s"
+    "weep_format,sweep_id\n2.25,bayes,40,resolvent,0.691358024691358,0.0,-0.045923780780724455,1.0,1.0,1.0,0.55"
+    "55555555555556,0.5530464779971828,0.23509398621298117,0.4177713042141052,0.2111319536924498,1.0,0.0,,0,1,"
+    "e74a641874e48f04\n"
+)
 
 
 def small_sweep(**changes):
@@ -196,3 +204,20 @@ def test_a_bad_grid_is_refused_before_any_work(tmp_path, changes, message):
 def test_progress_goes_to_standard_error(capsys):
     es.sweep(ASSUMED, over={"snr": [1, 2]})
     assert capsys.readouterr() == ("", "Swept 2 of 2 cells\n")
+
+
+def test_a_file_of_format_1_keeps_its_simulations_and_is_priced_again(tmp_path):
+    """The file is as version 0.1.0 wrote it, with its last line lost."""
+    (path := tmp_path / "sweep.csv").write_text(FORMAT_1)
+    truth = es.Model([1], 4, prior=es.priors.Sparse(0.05))
+    table = es.sweep(truth, es.Model([1], 4), {"snr": [2.25, 4]}, n=40, trials=3, out=path)
+    old = pd.read_csv(io.StringIO(FORMAT_1), float_precision="round_trip")
+    assert table.filter(like="simulated")[:1].equals(old.filter(like="simulated"))
+    assert old["price"][0] < 1e-12 < 0.68 < table["price"][0]
+    assert pd.read_csv(path)["sweep_format"].tolist() == [2, 2]
+
+
+def test_a_mistake_in_an_option_is_not_taken_for_a_lack_of_theory():
+    with pytest.raises(ValueError, match="tuning") as raised:
+        es.sweep(ASSUMED, over={"tuning": ["data", "oracle"]}, method="amp")
+    assert not isinstance(raised.value, es.NoTheoryError)

@@ -119,3 +119,44 @@ def test_divergence_is_predicted(truth, assumed, options):
 def test_what_the_theory_does_not_cover_is_refused(truth, assumed, options, message):
     with pytest.raises(ValueError, match=message):
         es.predict(truth, assumed, "amp", **options)
+
+
+@pytest.mark.parametrize(
+    ("truth", "assumed", "options"),
+    [
+        (es.Model([2.5, 2, -2], 1, Quartic(0), [SKEWED, Sparse(0.2), Rademacher()]), None, {}),
+        (es.Model([2, 2], 1, Uniform(), Rademacher()), None, {}),
+        (es.Model([2.5, 2], prior=POSITIVE), es.Model([2.5, 2], prior=Rademacher()), {"iterations": 3}),
+        (es.Model([3, 2.5], prior=SKEWED), es.Model([3, 2]), {"iterations": 3, "start": 0.7, "denoiser": tanh}),
+        (es.Model([4], 1, MarchenkoPastur(1)), es.Model([4, 2], 1, Semicircle(1), Rademacher()), {"iterations": 3}),
+    ],
+    ids=["a prior each", "a tie", "components with a mean", "iterates with a mean", "an eigenvector of the noise"],
+)
+def test_runs_land_on_the_prediction_above_rank_one(truth, assumed, options):
+    run = es.simulate(truth, assumed, "amp", n=8000, trials=6, **options)
+    assert abs(run.mse - run.prediction.mse) < 4 * run.mse_stderr + 0.002 * np.sum(np.square(truth.powers))
+
+
+def test_a_ties_first_step_is_averaged_over_how_its_eigenvectors_mix():
+    """Unmixed eigenvectors would give half of this error."""
+    truth = es.Model([3, 3], prior=Rademacher())
+    run = es.simulate(truth, method="amp", n=1000, trials=100, iterations=1)
+    assert abs(run.mse - run.prediction.mse) < 4 * run.mse_stderr
+    assert run.prediction.mse > 2 * 2 * es.predict(es.Model([3], prior=Rademacher()), method="amp", iterations=1).mse
+
+
+def test_a_component_that_amp_would_leave_for_another_is_not_predicted():
+    truth, assumed = es.Model([2.2, 1.8], prior=[Sparse(0.2), Rademacher()]), es.Model([2.2], prior=Rademacher())
+    with pytest.raises(es.NoTheoryError, match="drifts to another"):
+        es.predict(truth, assumed, "amp")
+    early = es.predict(truth, assumed, "amp", iterations=5)
+    assert es.simulate(truth, assumed, "amp", n=1500, trials=2).overlaps[0] < 0.1 < early.overlaps[0]
+
+
+@pytest.mark.parametrize(("law", "snr", "failure"), [(TwoPoint(), 3, "diverges"), (Uniform(), 1.2, "never settles")])
+def test_no_price_is_quoted_against_a_baseline_with_no_answer(law, snr, failure):
+    truth, assumed = es.Model([1], snr, law), es.Model([1], snr)
+    predicted = es.predict(truth, assumed, "amp", start=0.5)
+    row = es.sweep(truth, assumed, {"start": [0.5]}, method="amp").iloc[0]
+    assert (predicted.price, row["mse"], np.isnan(row["price"])) == (None, predicted.mse, True)
+    assert row["note"] == f"There is no price, since the baseline {failure}."

@@ -19,7 +19,7 @@ from eigenspike.theory.transitions import thresholds
 
 # Cells on a side: of the first look at the plane, and of the picture.
 _COARSE, _FINE = 64, 512
-# Blurring by this many of the picture's cells takes the stairs out of a boundary, and moves it by less than one.
+# Blurring by this many of the picture's cells takes the stairs out of a boundary, and moves it by about one.
 _BLUR = 2.0
 
 

@@ -29,6 +29,8 @@ MOST_STEPS = 100
 _MOST_NODES = 2048
 # A direction of the noise this much smaller than the largest is rounding, or the quadrature's error.
 _SINGULAR = 1e-4
+# A path back through the iterates is dropped once it carries less than this, on average.
+_FADED = 1e-6
 # An eigenvector with less of the signal than this is followed as one of pure noise.
 FAINTEST_OVERLAP = 1e-6
 
@@ -42,11 +44,11 @@ class Ensemble:
     def __init__(self, law: Law, points: Points, strengths: Array, width: int) -> None:
         self.points, self._strengths, self._width = points, strengths, width
         self._law, self._outliers = law, dict[int, float]()
-        self._negligible = 1e-6 * sqrt(law.variance)
+        self._unit = sqrt(law.variance)
         self.steps, size = 0, len(points.masses)
         self.mu = np.zeros((0, len(strengths)))
         self.Sigma, self.Delta, self.B, self._gamma, self._factor, self._left_in = np.zeros((6, 0, 0))
-        self._estimates, self._adjoints = np.empty((0, size)), np.empty((width, 0, size))
+        self._estimates, self._adjoints = np.empty((0, size)), np.empty((width, 0, size), np.float32)
         self._jacobians: list[tuple[Array, Array]] = []
         self._first_noise: list[Array] = []
         self._feedback = np.zeros(width)  # ∂x̂₁/∂z₁
@@ -77,7 +79,7 @@ class Ensemble:
             self._q, self._p = np.zeros((2, 0, 0, len(self._nodes)))
         self._reserve()
         points, (new, upto) = self.points, self._slices()
-        self._jacobians.append((slopes, mixing))
+        self._jacobians.append(((self._unit * slopes).astype(np.float32), mixing))
         weighted = estimate * points.masses
         self.mu[new] = self._strengths * (weighted @ points.signal.T)
         product = np.dot(self.mu[new], points.signal)
@@ -88,11 +90,22 @@ class Ensemble:
         self._estimates[new] = estimate
         self.Delta[upto, new] = self._estimates[upto] @ weighted.T
         self.Delta[new, upto] = self.Delta[upto, new].T
-        self._extend_polynomials(self._total_derivatives())
+        self._derivatives = self._total_derivatives()
+        self._extend_polynomials(self._derivatives)
+        if not np.isfinite(self.Sigma[new, upto]).all():
+            return np.full_like(product, np.nan)
         self._left_in[new, upto] = self.B[new, upto] - corrections
         product += np.dot(self.B[new, upto], self._estimates[upto]) + self._draw_noise()
         self.steps += 1
         return np.asarray(product)
+
+    def leak_growth(self, row: int, strength: float) -> float:
+        """The factor by which each further step would multiply a trace of another component in this row.
+
+        Such a trace a enters a product as its noise does, so aₜ = θ·Σⱼ Φₜⱼ aⱼ.
+        """
+        by_lag = self._derivatives[row, row :: self._width][::-1]
+        return float(np.abs(np.roots(np.append(1, -strength * by_lag))).max(initial=0))
 
     def _slices(self) -> tuple[slice, slice]:
         """This step's rows, and all the rows so far."""
@@ -114,10 +127,13 @@ class Ensemble:
             grown[:held, :held] = old
         self.mu = np.pad(self.mu, ((0, extra), (0, 0)))
         self._estimates, earlier = np.empty((rows, size)), self._estimates
-        self._estimates[:held], self._adjoints = earlier, np.empty((width, rows, size))
+        self._estimates[:held], self._adjoints = earlier, np.empty((width, rows, size), np.float32)
 
     def _total_derivatives(self) -> Array:
-        """The new rows of Φ: the mean of ∂x̂ₜ/∂zⱼ through every iterate between them, by back-propagation."""
+        """The new rows of Φ: the mean of ∂x̂ₜ/∂zⱼ through every iterate between them, by back-propagation.
+
+        The paths back are bound by memory, so they are held in single precision, in units of the noise.
+        """
         t, k, adjoints = self.steps, self._width, self._adjoints
         end = t * k
         derivatives = np.zeros((k, end))
@@ -125,14 +141,27 @@ class Ensemble:
             return derivatives
         slopes, mixing = self._jacobians[t]
         adjoints[:, end - k : end] = slopes[:, None] * mixing[..., None]
-        # The right corrections leave nothing in, and then only the last step counts.
-        first = 0 if (np.abs(self._left_in[k:end, k:end]) > self._negligible).any() else t - 1
-        for j in range(t - 1, first, -1):
-            slopes, mixing = self._jacobians[j]
-            later = slice(j * k, end)
-            through = (self._left_in[later, j * k : (j + 1) * k].T @ adjoints[:, later]) * slopes
-            adjoints[:, (j - 1) * k : j * k] = mixing.T @ through if k > 1 else through
-        derivatives[:, first * k :] = adjoints[:, first * k : end] @ self.points.masses
+        derivatives[:, end - k :] = (slopes @ self.points.masses)[:, None] * mixing
+        # What is left in fades with the lag. The right corrections leave nothing, and then only the last step counts.
+        left_in = self._left_in[:end, :end] / self._unit
+        left_in = np.where(np.abs(left_in) > _FADED, left_in, 0).astype(np.float32)
+        alive, masses = np.arange(end) >= end - k, self.points.masses.astype(np.float32)
+        filled = end - k
+        for j in range(t - 1, 0, -1):
+            rows, into, (slopes, mixing) = (
+                slice((j - 1) * k, j * k),
+                left_in[:, j * k : (j + 1) * k],
+                self._jacobians[j],
+            )
+            if len(paths := np.flatnonzero(alive & into.any(axis=1))):
+                adjoints[:, rows.stop : filled] = 0  # the steps since, which no path reached
+                later, filled = slice(paths[0], paths[-1] + 1), rows.start
+                through = into[later].T @ adjoints[:, later]
+                through *= slopes
+                adjoints[:, rows] = mixing.T.astype(np.float32) @ through if k > 1 else through
+                derivatives[:, rows] = adjoints[:, rows] @ masses
+                alive[rows] = (np.abs(adjoints[:, rows]) @ masses).max() > _FADED
+        derivatives /= self._unit
         derivatives[:, :k] += self._feedback * (derivatives @ self._left_in[:end, :k])
         return derivatives
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from eigenspike.arrays import Array, Mask
-from eigenspike.methods.amp.choices import Options
+from eigenspike.methods.amp.choices import Options, strongest_first
 from eigenspike.methods.amp.iteration import MOST_ITERATIONS
 from eigenspike.methods.amp.starts import require_cosine
 from eigenspike.methods.overlaps import tied_spans
@@ -24,10 +24,14 @@ from eigenspike.theory.outliers import partners
 from eigenspike.theory.points import MOST_LINEAR_ROWS, POINTS_LOG2, Moments, Points
 from eigenspike.theory.ties import tie_rotations
 
-# A tie's rotation is averaged over this many strata of its law, each run on fewer points.
-_ROTATIONS, _CANDIDATES, _ROTATED_POINTS_LOG2 = 16, 255, 14
+# A tie's rotation is averaged over this many strata of its law, each of this many draws.
+_ROTATIONS, _CANDIDATES = 16, 255
+# A step costs the cube of the number of iterates, so those that evolve together get fewer points.
+_JOINT_POINTS_LOG2 = 14
 # An inner product this small between groups changes the mse by less than the points' own error.
 _APART = 1e-3
+# A trace that grows more slowly than this gains less than a factor of 3 in the longest run.
+_UNSTABLE = 1.01
 # A run that was cut off has an answer only if its last steps move the mse by less than this share of ‖X‖².
 _STEADY, _LAST_STEPS = 1e-3, 4
 
@@ -77,6 +81,8 @@ class Run(NamedTuple):
     steps: list[list[Moments]]
     converged: bool
     diverged: bool
+    leaks: Array
+    """Rows × all true components: the factor by which a step at the end multiplies a trace of one in the other."""
     matrices: dict[str, Any] | None = None
 
 
@@ -107,7 +113,7 @@ def assemble(
         mixed = any(tie[0] in components for tie in ties)
         picked = np.array([[place == places[row] for place in everything] for row in rows])
         linear = len(rows) <= MOST_LINEAR_ROWS and all(map(options.is_linear, rows))
-        groups, size_log2 = [], None if linear else _ROTATED_POINTS_LOG2 if mixed else POINTS_LOG2
+        groups, size_log2 = [], None if linear else _JOINT_POINTS_LOG2 if mixed or len(rows) > 1 else POINTS_LOG2
         for seed, rotation in enumerate(rotations if mixed else rotations[:1]):
             loadings = [(picked @ rotation @ side)[:, components] for side in axes]
             groups.append(Group(rows, components, loadings, size_log2, seed))
@@ -119,6 +125,8 @@ def assemble(
     if truth.is_orthogonal:
         parts = [followed(*members) for members in _partition(places, list(ties))]
         if not _share_a_mean(parts, truth):
+            if not options.iterations:
+                _require_stable(parts, options, split is not None)
             return _prediction(truth, options, parts)
     return _prediction(truth, options, [followed(list(range(assumed.rank)), everything)])
 
@@ -171,6 +179,25 @@ def _share_a_mean(parts: list[list[tuple[Group, Run]]], truth: AnyModel) -> bool
             if means[index] * max([0.0, *outside, *means[:index]]) > _APART:
                 return True
     return False
+
+
+def _require_stable(parts: list[list[tuple[Group, Run]]], options: Options[AnyModel], spectral: bool) -> None:
+    """Refuse a state that a run at any real n would leave, for a component that no earlier row holds it off.
+
+    The trace that grows starts at n^(−1/2) with a random sign. Linear steps from an eigenvector start with none.
+    """
+    found = [part[0] for part in parts]
+    held = {row: group.components for group, run in found for row in group.rows if run.steps[-1][0].gram.any()}
+    order = strongest_first(options.assumed.strengths)
+    for group, run in found:
+        for row, leaks in zip(run.order, run.leaks, strict=True):
+            barred = [place for other in order[: order.index(row)] for place in held.get(other, [])]
+            exposed = np.delete(leaks, [*group.components, *barred]).max(initial=0)
+            if exposed > _UNSTABLE and row in held and not (run.diverged or (spectral and options.is_linear(row))):
+                raise NoTheoryError(
+                    f"AMP's component {row + 1} does not stay on the one that it starts from: it drifts to another, "
+                    "after a number of steps that grows with n. Give a number of iterations, or use simulate."
+                )
 
 
 def _prediction(truth: AnyModel, options: Options[AnyModel], parts: list[list[tuple[Group, Run]]]) -> AmpPrediction:

@@ -133,7 +133,7 @@ def decorrelation(gram: Array) -> Array:
     mixing = np.eye(len(gram))
     for row in range(len(gram) - 1):
         shared = mixing @ gram @ mixing[row]
-        if shared[row] > 1e-12 * gram[row, row]:
+        if shared[row] > 1e-12 * gram.diagonal().max():  # a row that has all but vanished has no direction to clear
             mixing[row + 1 :] -= np.outer(shared[row + 1 :] / shared[row], mixing[row])
     return mixing
 

@@ -54,7 +54,10 @@ def _run(truth: Model, choices: Choices, cosine: float | None, group: Group) -> 
     steps = [[moments] for moments in evolve(iteration, ensemble, choices.iterations)]
     done = slice(ensemble.steps)
     matrices = {name: getattr(ensemble, name)[done, done].copy() for name in ("Sigma", "Delta", "B")}
-    return Run(order, steps, iteration.converged, iteration.diverged, matrices | {"mu": ensemble.mu[done].sum(axis=1)})
+    matrices["mu"], leaks = ensemble.mu[done].sum(axis=1), np.zeros((len(order), truth.rank))
+    if len(group.components) < truth.rank and not iteration.diverged:
+        leaks[:] = [[ensemble.leak_growth(row, strength) for strength in truth.strengths] for row in range(len(order))]
+    return Run(order, steps, iteration.converged, iteration.diverged, leaks, matrices)
 
 
 def _spectral_start(

@@ -147,6 +147,7 @@ class _Iteration(Loop):
         self._rules = [[options.rule(priors[place]) for place in places] for priors in assumed.sides]
         self._tuning = _Schedule(assumed, places, start) if options.follows_schedule else from_data(np.ones(rank))
         self.estimates, self._jacobian = [np.zeros((rank, sizes[0])), start.right], np.zeros((rank, rank))
+        self.slopes = np.zeros((2, rank))  # each side's mean derivatives
         self.size = float(self._gram(1, start.right, start.right).diagonal().max())
 
     def run(self, observe: Observe, iterations: int | None) -> Iterator[list[Array]]:
@@ -177,7 +178,8 @@ class _Iteration(Loop):
             grams = [self._gram(side, *pair) for pair in ((after, after), (after, before), (before, before))]
             if not grams[0].max() < OVERFLOWING:
                 return False
-            estimates[side], jacobian = after, (slopes * self._masses[side]).sum(axis=1)[:, None] * mixing
+            self.slopes[side] = (slopes * self._masses[side]).sum(axis=1)
+            estimates[side], jacobian = after, self.slopes[side, :, None] * mixing
             channels.append((mu, variance, grams[0].diagonal()))
             changes.append(relative_change(*grams))
         self.estimates, self._jacobian = estimates, jacobian
@@ -246,4 +248,5 @@ def _run(truth: TableModel, options: Options[TableModel], cosine: float | None, 
 
     iteration = _Iteration(options, group.rows, start, masses, (len(masses[0]), truth.ratio))
     steps = [list(map(Points.moments, sides, blocks)) for blocks in iteration.run(observe, options.iterations)]
-    return Run(group.rows, steps, iteration.converged, iteration.diverged)
+    leaks = np.outer(np.abs(iteration.slopes.prod(axis=0)), truth.strengths**2 / truth.ratio)
+    return Run(group.rows, steps, iteration.converged, iteration.diverged, leaks)
