@@ -4,6 +4,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import eigenspike as es
+from eigenspike.simulation import posterior
 from eigenspike.simulation.band import Band
 from eigenspike.simulation.posterior import posterior_summary
 from eigenspike.simulation.secular import SpikedDiagonal
@@ -35,3 +36,10 @@ def test_the_resolvent_gives_the_posterior_mean_of_the_dense_matrix(strengths, p
 def test_a_loud_signal_keeps_its_tiny_error():
     run = es.simulate(es.Model([1], 1e10), n=10_000, trials=5)
     assert run.mse == pytest.approx(2e-10, rel=0.05)  # 1 − (1 − 1/λ)², whose spread is √(2/n)
+
+
+@pytest.mark.parametrize("model", [es.Model([2]), es.TableModel([2], 0.5), es.TableModel([0.7], 2)])
+def test_a_long_bands_resolvent_from_a_circle_gives_the_same_trial(model, monkeypatch):
+    direct = es.simulate(model, n=5000, trials=1)
+    monkeypatch.setattr(posterior, "_LONG_BAND", 0)
+    assert es.simulate(model, n=5000, trials=1).mse == pytest.approx(direct.mse, abs=1e-8)

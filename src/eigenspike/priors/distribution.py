@@ -26,7 +26,7 @@ class FromDistribution(Prior):
     `distribution` is a frozen one, continuous or discrete, such as `scipy.stats.laplace()`, or a random variable such
     as `scipy.stats.Uniform(a=-1, b=1)`. Its variance must be finite. Draws come from the distribution itself. The
     theory and the denoiser use a mixture with the same mean and variance in each of 56 slices of it, which has the
-    same mmse to about 1e-5.
+    same mmse to about 1e-4.
 
     >>> from scipy import stats
     >>> round(FromDistribution(stats.laplace()).mmse(1), 3)

@@ -13,11 +13,13 @@ from eigenspike.laws.inversion import Complex
 from eigenspike.methods.bayes.contour import resolvent_expansion
 from eigenspike.methods.tables import contour as table_contour
 from eigenspike.model import Model
+from eigenspike.simulation.band import Band
 from eigenspike.simulation.reduced import Reduced, Resolvent
 
 # Cauchy's formula on 32 points errs by 3⁻³² when each of three radii is a third of the next.
 _UPPER_CIRCLE: Complex = np.exp(1j * np.pi * (np.arange(16) + 0.5) / 16)
 _RESOLVED = 1e-7  # an offset this small beside the eigenvalue keeps nine digits when the two are added
+_LONG_BAND = 100_000  # from here, finding a band's second eigenvalue costs less than the points that it saves
 
 
 def posterior_summary(matrix: Reduced, assumed: Model) -> tuple[Array, float]:
@@ -79,7 +81,7 @@ class _NearTop:
     """The resolvent at offsets δ from the top eigenvalue, even where a loud signal puts them below its rounding.
 
     There the top eigenpair's share is known exactly. The rest is analytic as far as the next eigenvalue, so Cauchy's
-    formula gives it from a circle that is wide enough to resolve.
+    formula gives it from a circle that is wide enough to resolve. That circle also has fewer points than a contour.
     """
 
     def __init__(self, matrix: Reduced) -> None:
@@ -98,7 +100,8 @@ class _NearTop:
 
     def resolvent(self, offsets: Complex) -> Resolvent:
         sizes = np.abs(offsets)
-        if sizes.min() > _RESOLVED * abs(self.top) or not (inside := sizes < self._radius / 3).any():
+        shorter = isinstance(self.matrix, Band) and self.matrix.n >= _LONG_BAND and len(offsets) > len(_UPPER_CIRCLE)
+        if (sizes.min() > _RESOLVED * abs(self.top) and not shorter) or not (inside := sizes < self._radius / 3).any():
             return self.matrix.resolvent(self.top + offsets)
         circle, samples = self._rest_on_circle
         weights = circle / (circle - offsets[inside, None]) / len(circle)

@@ -93,7 +93,7 @@ class Ensemble:
         self._derivatives = self._total_derivatives()
         self._extend_polynomials(self._derivatives)
         if not np.isfinite(self.Sigma[new, upto]).all():
-            return np.full_like(product, np.nan)
+            return np.full(estimate.shape, np.nan)
         self._left_in[new, upto] = self.B[new, upto] - corrections
         product += np.dot(self.B[new, upto], self._estimates[upto]) + self._draw_noise()
         self.steps += 1
