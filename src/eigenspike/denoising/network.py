@@ -56,7 +56,7 @@ def spectral_record(whole: Network, settings: Settings, rng: np.random.Generator
         components, bulk = _components(noise, operator, found, settings.rank, rng)
     verdict = noise.verdict(found, LowRank(components.vectors / scaling[:, None], components.weights), rng)
     components = components.select(components.by_strength()[: settings.rank])
-    places, scaling = np.where(linked, np.cumsum(linked) - 1, -1), scaling / np.sqrt(network.unit)
+    places, scaling = np.where(linked, np.cumsum(linked) - 1, -1), scaling / (network.levels * np.sqrt(network.unit))
     components = _unscaled(components, scaling, places)
     return Denoised(
         kind=Counts.kind,

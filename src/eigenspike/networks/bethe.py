@@ -65,9 +65,9 @@ def bethe(network: Network) -> Bethe:
     size = max(float(ratio((total(second) @ cyclic) ** 2, total(second**2) @ cyclic)), 1.0)
     main = np.bincount(parts).argmax()
     spread = size ** (-2 / 3) * float((1 - coupling[main]) / (1 + coupling[main]))
-    if network.signed or not scaling.any():
+    if network.signed or not cyclic.any():
         return Bethe(scaling, -1.0, 1.0, spread)
-    return Bethe(scaling, *_edges_without_signs(network, scaling), spread)
+    return Bethe(scaling, *_edges_without_signs(network, scaling, cyclic), spread)
 
 
 def _diagonal_share(squares: Array) -> Array:
@@ -75,17 +75,23 @@ def _diagonal_share(squares: Array) -> Array:
     return np.sqrt(squares + 0.25) - 0.5
 
 
-def _edges_without_signs(network: Network, scaling: Array) -> tuple[float, float]:
+def _edges_without_signs(network: Network, scaling: Array, cyclic: Mask) -> tuple[float, float]:
     """Two nodes share at most one edge, where their degrees alone would give them a rate P = dᵢdⱼ/Σd.
 
     So an entry's variance is P − P², which narrows the noise. And its mean is about P − P²/2: hubs share fewer edges
     than their degrees suggest. That deficit, and the empty diagonal, can push an eigenvalue down by their size.
+    Of the parts that have more than one cycle, the widest counts.
     """
-    degrees = network.degrees
-    first, second = scaling * degrees, scaling * degrees**2 / degrees.sum()
-    crowding = (scaling @ second) ** 2 / ((scaling @ first) ** 2 / degrees.sum())
+    degrees, parts = network.degrees, network.parts
+    volumes = np.bincount(parts, degrees)
+    first, second = scaling * degrees, scaling * degrees * ratio(degrees, volumes[parts])
+
+    def inner(left: Array, right: Array) -> Array:
+        return np.asarray(np.bincount(parts, left * right)[cyclic], np.float64)
+
+    crowding = inner(scaling, second) ** 2 / inner(scaling, first) ** 2 * volumes[cyclic]
     evenness = 1.0 if network.unweighted else effective_share(network.tamed.data)
-    edge = float(np.sqrt(1 - min(crowding * evenness, _MOST_CROWDED)))
-    beyond_degrees = second - first * (first @ second) / (first @ first)
-    deficit = min(beyond_degrees @ beyond_degrees / 2, LARGEST_DEFICIT * (first @ first) / degrees.sum())
-    return -edge - float(deficit + scaling @ second / np.count_nonzero(degrees)), edge
+    edges, squares = np.sqrt(1 - np.minimum(crowding * evenness, _MOST_CROWDED)), inner(first, first)
+    beyond_degrees = inner(second, second) - inner(first, second) ** 2 / squares
+    deficits = np.minimum(beyond_degrees / 2, LARGEST_DEFICIT * squares / volumes[cyclic])
+    return -float(np.max(edges + deficits + inner(scaling, second) / np.bincount(parts)[cyclic])), float(edges.max())

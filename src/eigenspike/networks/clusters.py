@@ -1,11 +1,18 @@
 """Groups in any embedding: populations in a kinship, or sectors in a correlation."""
 
+from itertools import combinations
+
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from eigenspike.arrays import Array, Indices
+from eigenspike.networks.communities import STRONG_EVIDENCE
 from eigenspike.networks.kmeans import by_size, directions, group_means, kmeans
 
 _POINTS = 5000
+# The components hold a part common to all rows if they explain this share of a constant. Loadings spread evenly
+# from 0 upward would.
+_COMMON = 0.75
 
 
 def clusters(points: Array, count: int | None, rng: np.random.Generator) -> Indices:
@@ -18,17 +25,42 @@ def clusters(points: Array, count: int | None, rng: np.random.Generator) -> Indi
     if inside.any():
         points = points[inside] / np.abs(points).max()
         sample = points[rng.permutation(len(points))[:_POINTS]]
-        choices = [(each, view) for each in _counts(count, *sample.shape) for view in (directions, np.asarray)]
+        choices = [
+            (each, view) for each in ([count] if count else _counts(sample)) for view in (directions, np.asarray)
+        ]
         scores = [_score(sample, kmeans(view(sample), each, rng), each) for each, view in choices]
         each, view = choices[int(np.argmax(scores))]
-        groups[inside] = by_size(kmeans(view(points), each, rng))
+        found = by_size(kmeans(view(points), each, rng))
+        groups[inside] = found if count else _unsplit(view(points), found)
     return groups
 
 
-def _counts(count: int | None, rows: int, rank: int) -> list[int]:
-    """Groups in general position take a dimension each, but for one. Some lie between others, as admixed ones do."""
-    most = max(min(rank + 2, rows // 4), 1)
-    return [count] if count else np.unique(np.geomspace(1, most, 40).round().astype(int)).tolist()
+def _unsplit(points: Array, groups: Indices) -> Indices:
+    """Join groups of which every two form one cloud on the line through their means.
+
+    One shape for all groups favours cutting a wide group in two. This judges each pair by its own spread.
+    """
+    means, gains = group_means(points, groups), []
+    for first, second in combinations(range(len(means)), 2):
+        both = np.flatnonzero((groups == first) | (groups == second))
+        line, sides = points[both] @ (means[first] - means[second])[:, None], groups[both]
+        line -= line.mean()
+        direction = points.shape[1] - 1  # Akaike's penalty for choosing the line
+        gains.append(_score(line, sides, 2) - _score(line, 0 * sides, 1) - direction)
+    if not gains:
+        return groups
+    least = min(*gains, 0)
+    joined = fcluster(linkage(np.array(gains) - least, "complete"), STRONG_EVIDENCE - least, "distance")
+    return by_size(joined.astype(np.intp)[groups])
+
+
+def _counts(points: Array) -> list[int]:
+    """Each group takes a dimension. One of them takes none if the rows have no common part, as in a centred kinship."""
+    rows, rank = points.shape
+    common = np.mean(points @ np.linalg.lstsq(points, np.ones(rows))[0]) > _COMMON
+    return list(
+        np.unique(np.geomspace(1, max(min(rank + (not common), rows // 4), 1), 40).round().astype(int)).tolist()
+    )
 
 
 def _score(points: Array, groups: Indices, count: int) -> float:

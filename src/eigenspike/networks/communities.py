@@ -12,7 +12,7 @@ from eigenspike.networks.kmeans import by_size, directions, kmeans, membership
 _UNREACHED = 1e-3
 _FALSE_JOIN = 0.01
 # Each try has this many times as many blocks, and is kept if it is e³ = 20 times as likely.
-_GROWTH, _STRONG_EVIDENCE = 1.25, 3.0
+_GROWTH, STRONG_EVIDENCE = 1.25, 3.0
 
 
 def communities(
@@ -48,7 +48,7 @@ def grown(network: Network, inside: Mask, points: Array, blocks: Blocks, rng: np
     rows = directions(points[inside])
     while not np.isnan(blocks.evidence):
         more = _polished(network, inside, kmeans(rows, int(np.ceil(blocks.count * _GROWTH)), rng))
-        if not (more.evidence > blocks.evidence + _STRONG_EVIDENCE and more.count > blocks.count):
+        if not (more.evidence > blocks.evidence + STRONG_EVIDENCE and more.count > blocks.count):
             break
         blocks = more
     return blocks

@@ -20,6 +20,7 @@ Adjacency: TypeAlias = Any  # a symmetric `scipy.sparse.csr_array`, with an empt
 LEAST_EFFECTIVE_SHARE, HEAVIEST = 0.75, 3.0
 _POWERS = 0.8 ** np.arange(32)
 _WEIGHTS_SAMPLED = 50_000
+_ROUNDING = 1e-3
 HELD_OUT = 0.1
 
 
@@ -36,7 +37,10 @@ class Network:
         if adjacency.diagonal().any() or not adjacency.data.all():
             adjacency = adjacency - scipy.sparse.diags_array(adjacency.diagonal(), format="csr")
             adjacency.eliminate_zeros()
-        return cls(adjacency)
+        network = cls(adjacency)
+        if network.unweighted or np.abs(adjacency.data).min() > _ROUNDING * np.abs(network._range).max():
+            return network
+        return cls(adjacency / 2 + adjacency.T / 2)  # A weight within rounding of 0 may lie on one side only.
 
     @property
     def n(self) -> int:
@@ -61,12 +65,29 @@ class Network:
         return 0 < self._range[0] == self._range[1]
 
     @cached_property
+    def levels(self) -> Array:
+        """How heavy each node's edges are, as far as that is not chance. Dividing by it keeps a low rank low."""
+        if self.unweighted:
+            return np.ones(self.n)
+        logs = np.log(np.abs(self.adjacency.data))
+        logs -= logs.mean()
+        means, chance = (
+            ratio(with_weights(self.adjacency, logs).sum(axis=1), self.degrees),
+            ratio(logs.var(), self.degrees),
+        )
+        real = max(np.average(means**2 - chance, weights=self.degrees), 0.0)
+        return np.exp(means * ratio(real, real + chance))
+
+    @cached_property
+    def _levelled(self) -> Array:
+        return np.asarray(np.abs(scaled(self.adjacency, 1 / self.levels).data))
+
+    @cached_property
     def tamed(self) -> Adjacency:
         """The graph with its weights raised to the largest power that evens them out, at a root mean square near 1."""
         if self._range == (1.0, 1.0):
             return self.adjacency
-        sizes = np.abs(self.adjacency.data)
-        sizes /= sizes.max()
+        sizes = self._levelled / self._levelled.max()
         sample = sizes[:: len(sizes) // _WEIGHTS_SAMPLED + 1]
         power = next((power for power in _POWERS if effective_share(sample**power) >= LEAST_EFFECTIVE_SHARE), 0.0)
         sizes **= power
@@ -75,10 +96,10 @@ class Network:
 
     @cached_property
     def unit(self) -> float:
-        """What a tamed weight of 1 stands for in the input's units, on average."""
+        """What a tamed weight of 1 stands for in the input's units, on average, between nodes of level 1."""
         if self.unweighted:
             return self._range[0]
-        return float(np.abs(self.adjacency.data).sum() / np.abs(self.tamed.data).sum())
+        return float(self._levelled.sum() / np.abs(self.tamed.data).sum())
 
     @cached_property
     def parts(self) -> Indices:

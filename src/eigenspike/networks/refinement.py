@@ -12,7 +12,7 @@ from eigenspike.networks.edges import HELD_OUT, Adjacency, Network, hold_out, ra
 
 # Refinement takes a second or two at this many messages: two for each edge and component.
 MOST_MESSAGES = 2e6
-# Fewer held-out edges than this give no standard error to rely on.
+# Fewer held-out edges than this decide by chance.
 _FEWEST_HELD = 30
 
 
@@ -28,7 +28,7 @@ class Posterior:
 def refined(
     network: Network, spectral: LowRank, refit: Callable[[Adjacency], LowRank], rng: np.random.Generator
 ) -> Posterior | None:
-    """The posterior, if it has the same rank, and predicts held-out edges better by more than a standard error."""
+    """The posterior, if it has the same rank, and predicts held-out edges better."""
     rank = len(spectral.weights)
     if network.signed or not 0 < network.adjacency.nnz * rank <= MOST_MESSAGES:
         return None
@@ -37,7 +37,7 @@ def refined(
         return None
     plain = refit(rest)
     trial = block_posterior(Network(rest), plain, rng)
-    if trial is None or not _predicts_better(trial.signal, plain, held):
+    if trial is None or _held_out_error(trial.signal, held) >= _held_out_error(plain, held):
         return None
     return block_posterior(network, spectral, rng)
 
@@ -56,7 +56,8 @@ def block_posterior(network: Network, spectral: LowRank, rng: np.random.Generato
     activities, doubts = _activities(network, beliefs)
     loadings = beliefs * activities
     volumes = loadings[inside].sum(axis=0)
-    rates = ratio(blocks.flows, np.outer(volumes, volumes) - loadings[inside].T @ loadings[inside])
+    exposures = np.outer(volumes, volumes) - loadings[inside].T @ loadings[inside]
+    rates = ratio(blocks.flows, exposures)
     basis, triangle = np.linalg.qr(loadings)
     weights, turn = np.linalg.eigh(triangle @ rates @ triangle.T)
     # A node of block r and activity 1 has the entry profiles[r, k] in vector k.
@@ -66,7 +67,11 @@ def block_posterior(network: Network, spectral: LowRank, rng: np.random.Generato
     spreads = np.maximum(ratio(squares.sum(axis=0), beliefs.sum(axis=0)) - means**2, 0)
     scaled = np.sqrt(network.n) * profiles.T
     priors = np.stack(np.broadcast_arrays(masses, means * scaled, spreads * scaled**2), axis=-1)
-    return Posterior(LowRank(vectors, weights), np.maximum(squares @ profiles**2 - vectors**2, 0), priors)
+    # The rates are uncertain too, as counts are. An error e in each vector would cost 2e times the signal's size.
+    sizes, entries = np.sum(loadings**2, axis=0), network.adjacency.data
+    rate_variances = ratio(rates, exposures) * (1 + np.eye(len(rates))) * (entries @ entries) / entries.sum()
+    floor = sizes @ rate_variances @ sizes / (2 * weights @ weights) * vectors**2
+    return Posterior(LowRank(vectors, weights), np.maximum(squares @ profiles**2 - vectors**2, 0) + floor, priors)
 
 
 def _activities(network: Network, beliefs: Array) -> tuple[Array, Array]:
@@ -84,16 +89,8 @@ def _activities(network: Network, beliefs: Array) -> tuple[Array, Array]:
     return activities * linked, real * activities * ratio(noises, means) + activities**2 * ~linked
 
 
-def _predicts_better(first: LowRank, second: LowRank, held: Adjacency) -> bool:
-    """By squared error, whose terms that differ are ‖P‖² and the sum of P over the held-out edges."""
-    edges = held.tocoo()
-    gaps = sum(
-        sign * (fit.vectors[edges.row] * fit.vectors[edges.col]) @ fit.weights
-        for sign, fit in ((1, first), (-1, second))
-    )
-    gains = 2 * (1 - HELD_OUT) / HELD_OUT * edges.data * gaps
-    cost = sum(
-        sign * (fit.inner(fit) - np.sum((fit.vectors**2 @ fit.weights) ** 2))
-        for sign, fit in ((1, first), (-1, second))
-    )
-    return bool(gains.sum() - cost > np.sqrt(2 * gains @ gains))
+def _held_out_error(signal: LowRank, held: Adjacency) -> float:
+    """The squared error off the diagonal, but for a constant. The held-out edges stand in for the truth."""
+    size = signal.inner(signal) - np.sum((signal.vectors**2 @ signal.weights) ** 2)
+    agreement = np.sum(signal.vectors * (held @ signal.vectors), axis=0) @ signal.weights
+    return float(size - 2 * (1 - HELD_OUT) / HELD_OUT * agreement)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenspike.denoising.glance import sample_entries
+from eigenspike.denoising.missing import Gappy
 from eigenspike.denoising.noise.counts import Counts
 from eigenspike.denoising.records import Settings
 from eigenspike.linalg.stored import Stored
@@ -27,8 +28,10 @@ def edges_of(matrix: Stored) -> "Network":
     from eigenspike.networks.edges import Network
 
     if isinstance(matrix, Sparse):
-        return Network.of(matrix.values)
-    return Network.of(scipy.sparse.vstack([scipy.sparse.csr_array(block) for _, block in matrix.blocks()]))
+        values = matrix.values
+    else:
+        values = scipy.sparse.vstack([scipy.sparse.csr_array(block) for _, block in matrix.blocks()])
+    return Network.of(values if np.isfinite(values.data.sum()) else Gappy.of(matrix).values)
 
 
 def recognised(matrix: Stored, missing: float, settings: Settings) -> "Network | None":
