@@ -63,3 +63,28 @@ def test_labels_reach_a_pandas_output():
 
 def test_rank_zero_gives_one_column_of_zeros():
     assert SpikeEmbedding().fit_transform(similarities() - TOGETHER).tolist() == [[0]] * 240
+
+
+def weak_similarities(rng, signs):
+    noise = rng.standard_normal((len(signs), len(signs)))
+    return 1.5 * np.outer(signs, signs) / 600**0.5 + (noise + noise.T) / 2**0.5
+
+
+def kinship(rng, signs):
+    markers = rng.standard_normal((len(signs), 1500)) + 0.05 * np.outer(signs, rng.standard_normal(1500))
+    return markers @ markers.T / 1500
+
+
+def weak_network(rng, signs):
+    links = np.triu(rng.random((len(signs), len(signs))) < 0.05 + 0.016 * np.outer(signs, signs), 1)
+    return sparse.csr_array(links | links.T)
+
+
+@pytest.mark.parametrize("draw", [weak_similarities, kinship, weak_network])
+@pytest.mark.parametrize("refine", [False, True])
+def test_new_rows_land_as_far_apart_as_fitted_ones(draw, refine):
+    """Uncorrected, they fall short by a quarter or more. The ratio's standard error is about 0.05."""
+    signs = (-1.0) ** np.arange(1200)
+    matrix, model = draw(np.random.default_rng(2), signs), SpikeEmbedding(refine=refine)
+    fitted, new = model.fit_transform(matrix[:600, :600]), model.transform(matrix[600:, :600])
+    assert (signs[600:] @ new)[-1] / (signs[:600] @ fitted)[-1] == pytest.approx(1, abs=0.15)

@@ -55,7 +55,13 @@ def denoise(
         noise_level: The standard deviation of an entry's additive noise, if you know.
     """
     stored, labels = _unpack(matrix)
-    record = denoise_matrix(stored, labels, Settings(kind, rank, false_alarm, rng, refine, n_samples, noise_level))
+    settings = Settings(kind, rank, false_alarm, rng, refine, n_samples, noise_level)
+    if isinstance(matrix, Labelled) and matrix.table:
+        from eigenspike.tables.correlation import denoise_correlation
+
+        record = denoise_correlation(stored, matrix.table, labels, settings)
+    else:
+        record = denoise_matrix(stored, labels, settings)
     if isinstance(matrix, Labelled):
         return Fit(replace(record, notes=matrix.notes), stored, table=matrix.table)
     return Fit(record, stored, matrix.index if _is_frame(matrix) else None)

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from eigenspike.adapters.inputs import seed_of, validated
 from eigenspike.arrays import Array
 from eigenspike.principal import PCA, pca
-from eigenspike.tables.pipeline import FEWEST_ROWS
+from eigenspike.tables.preparation import FEWEST_ROWS
 
 
 class SpikePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

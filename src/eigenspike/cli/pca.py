@@ -87,6 +87,8 @@ class TableOutputs:
         The spectrum, as .png, .svg or .pdf.
     report
         One self-contained .html page.
+    colour_by
+        A file of names and their groups, which colour the samples in the report.
     """
 
     scores: Path | None = None
@@ -95,19 +97,22 @@ class TableOutputs:
     save: Path | None = None
     plot: Path | None = None
     report: Path | None = None
+    colour_by: Path | None = None
 
     @property
     def chosen(self) -> dict[str, Path]:
-        return {option: path for option, path in asdict(self).items() if path}
+        return {option: path for option, path in asdict(self).items() if path and option != "colour_by"}
 
     def check(self, inputs: list[Path]) -> None:
         from eigenspike.files import writers
 
+        if self.colour_by and not self.report:
+            raise ValueError("--colour-by colours the report. Give --report FILE too.")
         endings = {"scores": writers.COMPONENT_ENDINGS, "loadings": writers.TABLE_ENDINGS}
         inputs = [part for path in inputs for part in (path.iterdir() if path.is_dir() else [path])]
         check_targets(self.chosen, endings | {"denoised": writers.ARRAY_ENDINGS}, inputs)
 
-    def write(self, fit: "PCA") -> None:
+    def write(self, fit: "PCA", groups: Any) -> None:
         from eigenspike.files import writers
 
         record = fit.record
@@ -125,7 +130,7 @@ class TableOutputs:
                 case "plot":
                     write_plot(fit.plot, path)
                 case "report":
-                    fit.report(path)
+                    fit.report(path, groups)
 
 
 def pca(
@@ -150,6 +155,7 @@ def pca(
         Print one JSON object instead of the summary.
     """
     from eigenspike import principal
+    from eigenspike.files.groups import read_groups
 
     if fitting.seed < 0:
         raise ValueError(f"--seed must be 0 or more, not {fitting.seed}.")
@@ -157,13 +163,16 @@ def pca(
         raise ValueError(
             "--fit only projects samples: give it --scores or --json, and no other output or fitting option."
         )
-    outputs.check([path for path in (file, fit) if path])
+    outputs.check([path for path in (file, fit, outputs.colour_by) if path])
     if fit:
         return _project(file, fit, reading, outputs.scores, json)
     with progress():
         table = read_table(file, **asdict(reading))
+        groups = outputs.colour_by and read_groups(
+            outputs.colour_by, table.rows, table.values.shape[0], reading.encoding
+        )
         found = principal.pca(table, fitting.kind, fitting.rank, fitting.refine, fitting.false_alarm, fitting.seed)
-        outputs.write(found)
+        outputs.write(found, groups)
     return print_json(_attributes(found)) if json else print(found.summary())
 
 

@@ -34,7 +34,7 @@ def scores_of(table: Table, record: TableRecord) -> Array:
     columns = Columns.of(projector, record.means, coding, places, flipped)
     with store.own_threads():
         scores = project(store, columns, projector, noise)
-        fitted = fitted_places(projector, fingerprints(store, columns, noise))
+        fitted = fitted_places(projector.fingerprints, fingerprints(store, columns, noise))
     scores[fitted >= 0] = record.scores[fitted[fitted >= 0]]
     return scores
 

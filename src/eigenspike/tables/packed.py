@@ -69,7 +69,8 @@ class Packed(Store):
             kernels.squares(self._lines, lines.start, lines.stop, along, across, totals, sums)
             return sums
 
-        by_place = np.sum(in_threads(share, self._shares), axis=0, dtype=np.float64) * (heaviest[axis] * self.step**2)
+        sums = np.array(in_threads(share, self._shares), np.float64).sum(axis=0)
+        by_place: Array = sums * (heaviest[axis] * self.step**2)
         by_line = totals[: self._count].astype(np.float64) * (heaviest[1 - axis] * self.step**2)
         return (by_place, by_line) if axis else (by_line, by_place)
 

@@ -55,13 +55,13 @@ def fingerprints(store: Store, columns: Columns, noise: TableNoise) -> Array:
     return store.product(0, columns.probes) - offset[1].T @ columns.probes
 
 
-def fitted_places(projector: Projector, prints: Array) -> Indices:
+def fitted_places(fitted: Array, prints: Array) -> Indices:
     """Which fitted row each of these fingerprints is, or −1."""
     from scipy.spatial import KDTree
 
-    tree = KDTree(projector.fingerprints, balanced_tree=False, compact_nodes=False)
+    tree = KDTree(fitted, balanced_tree=False, compact_nodes=False)
     places = tree.query(prints, p=np.inf, distance_upper_bound=_SAME_ROW)[1]
-    return np.where(places < len(projector.fingerprints), places, -1)
+    return np.where(places < len(fitted), places, -1)
 
 
 def project(store: Store, columns: Columns, projector: Projector, noise: TableNoise) -> Array:
