@@ -20,6 +20,7 @@ class Mixture(Law):
 
     A number among the laws is an atom there. The parts may overlap, or leave gaps between them.
 
+    >>> from eigenspike.laws import Semicircle
     >>> Mixture([0, Semicircle(mean=3)], weights=[1, 3]).mean
     2.25
     """
