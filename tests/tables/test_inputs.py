@@ -48,6 +48,11 @@ def test_lanczos_on_packed_entries_is_as_good_as_a_dense_solver(large, transpose
     assert error(fit.to_dense(), signal) < 1.03 * error(oracle, signal)
 
 
+def test_a_large_table_of_noise_has_no_component(large):
+    fit = es.pca(large[0] - large[1])
+    assert (fit.rank, fit.verdict, fit.transform(large[0][:2]).shape) == (0, "clear", (2, 0))
+
+
 def test_a_mapped_file_too_large_to_pack_is_streamed(large, tmp_path, monkeypatch):
     np.save(tmp_path / "table.npy", large[0])
     expected = es.pca(large[0], refine=False)

@@ -45,7 +45,7 @@ class Packed(Store):
             result: Tile = along[: self._count]
         else:
             result = self._sweep(_NOTHING, np.zeros(0, np.float32), self._along(columns / sizes), scatter=True)
-        return np.asarray(result[:, : len(sizes)] * (sizes * self.step)).reshape(-1, *block.shape[1:])
+        return np.asarray(result[:, : len(sizes)] * (sizes * self.step)).reshape(len(result), *block.shape[1:])
 
     def there_and_back(self, block: Array, weights: Array, shift: Array) -> Pair:
         sizes, heaviest = _sizes(block), weights.max()
