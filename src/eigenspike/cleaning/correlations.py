@@ -51,7 +51,8 @@ class Candidates:
         return self.spectral, None, self.factors, constant, constant[:, :0]
 
 
-INPUT, FIRST_THRESHOLDED = 1, 5
+# Places among the terms, and how many there are.
+INPUT, FIRST_THRESHOLDED, CANDIDATES = 1, 5, 8
 
 
 def garrote(values: Array, squared_limits: Array | float) -> Array:

@@ -121,15 +121,16 @@ def _sample(record: Denoised, matrix: Stored, rng: np.random.Generator) -> _Pair
     if n * (n - 1) <= 2 * _MOST_PAIRS:
         (rows, columns), masses = np.tril_indices(n, -1), np.ones(n * (n - 1) // 2)
     else:
+        size = min(_SAMPLED, n * n // 25)  # Each pair takes about 35 numbers, and there is room for two dense copies.
         available = np.arange(n - 1, 0, -1.0)  # at each distance
         near = available / np.arange(1, n)
         chances = (available / available.sum() + near / near.sum()) / 2
-        distances = 1 + rng.choice(n - 1, _SAMPLED, p=chances)
+        distances = 1 + rng.choice(n - 1, size, p=chances)
         columns = rng.integers(n - distances)
-        rows, masses = columns + distances, (available / chances)[distances - 1] / _SAMPLED
+        rows, masses = columns + distances, (available / chances)[distances - 1] / size
         if isinstance(matrix, Sparse):
             stored = matrix.values
-            some = rng.choice(stored.nnz, min(stored.nnz, 2 * _SAMPLED), replace=False, shuffle=False)
+            some = rng.choice(stored.nnz, min(stored.nnz, 2 * size), replace=False, shuffle=False)
             ends = np.searchsorted(stored.indptr, some, side="right") - 1, stored.indices[some]
             absent, below = matrix.entries(rows, columns) == 0, (ends[0] > ends[1]) & (stored.data[some] != 0)
             rows, columns = np.append(rows[absent], ends[0][below]), np.append(columns[absent], ends[1][below])

@@ -5,17 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from eigenspike.arrays import Array
+from eigenspike.arrays import Array, Indices
 from eigenspike.cleaning import entrywise, large
 from eigenspike.cleaning.additive import clean_additive
-from eigenspike.cleaning.correlations import INPUT, Candidates
+from eigenspike.cleaning.correlations import CANDIDATES, INPUT, Candidates
 from eigenspike.cleaning.repair import is_consistent, repair
 from eigenspike.cleaning.result import Cleaning
 from eigenspike.cleaning.sampled import MOST_SAMPLES, Sampled
 from eigenspike.cleaning.samples import unknown_variances
-from eigenspike.cleaning.terms import Matrix, dense, known, padded, scaled, uncorrelated, with_diagonal
+from eigenspike.cleaning.terms import Matrix, Places, Term, dense, known, padded, scaled, uncorrelated, with_diagonal
 from eigenspike.cleaning.variances import moderated
-from eigenspike.cleaning.weighing import variables_to_weigh
+from eigenspike.cleaning.weighing import Weighing, variables_to_weigh
 from eigenspike.denoising.records import Denoised
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.stored import Stored
@@ -28,8 +28,7 @@ def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator)
     """
     n, given = record.n, known(matrix)
     stated = Matrix(n, given).diagonal()
-    # An empty row with a variance is a variable like any other, if only an uncorrelated one.
-    kept = np.flatnonzero((record.scaling > 0) | (stated > 0))
+    kept = _varying(record, given, stated)
     some = variables_to_weigh(len(kept), rng)
     variances = _variances(record, stated, Matrix(n, given).part(kept[some])) if len(kept) else np.ones(n)
     if len(kept) < 2:
@@ -43,8 +42,9 @@ def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator)
         # With no variances, only a low rank proves that the noise is sampling's. Taking it for additive removes less.
         return clean_additive(replace(record, scaling=np.sign(record.scaling), verdict=Verdict.EDGELESS), matrix, rng)
     if record.verdict is Verdict.EXACT and sampled.samples <= record.rank + 1:
-        sampled = Sampled.of(part, MOST_SAMPLES)
-    weighing = sampled.weigh(rng, None if whole else large.without_spectrum)
+        sampled, weighing = replace(sampled, samples=MOST_SAMPLES), Weighing(np.eye(CANDIDATES)[INPUT], 1.0, 1.0)
+    else:
+        weighing = sampled.weigh(rng, None if whole else large.without_spectrum)
 
     def build() -> Matrix:
         loadings, wild = _loadings(record, variances), np.array([record.wild.rows, record.wild.columns])
@@ -75,6 +75,15 @@ def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator)
         share = max(gain, 0) * sampled.samples / variances[kept].sum() ** 2 * (1 - weighing.weights[INPUT]) ** 2
         return Cleaning(max(weighing.error - share / 2, 0.5), build)
     return Cleaning(weighing.error, build)
+
+
+def _varying(record: Denoised, given: Term, stated: Array) -> Indices:
+    """The variables with a variance or a covariance. The others are constant, or were never seen."""
+    varying = (record.scaling > 0) | (stated > 0)
+    if (stated > 0).any():
+        for row in np.flatnonzero(stated == 0).tolist():
+            varying[row] = np.nan_to_num(given(Places.whole_rows(row, row + 1, record.n))).any()
+    return np.flatnonzero(varying)
 
 
 def _variances(record: Denoised, stated: Array, part: Array) -> Array:

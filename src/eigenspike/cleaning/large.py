@@ -13,7 +13,7 @@ from eigenspike.cleaning.correlations import FIRST_THRESHOLDED, INPUT, Candidate
 from eigenspike.cleaning.repair import INDEFINITE, repair
 from eigenspike.cleaning.terms import Matrix, Places
 from eigenspike.cleaning.weighing import kept_pairs, safe_variances
-from eigenspike.linalg.stored import Stored
+from eigenspike.linalg.stored import Dense, Stored
 
 # The sparse part holds at most this share of a row. Where more passes the threshold, the input serves as well.
 _DENSEST = 1 / 16
@@ -45,9 +45,11 @@ def cleaned(
     with np.errstate(invalid="ignore"):
         complete = np.isfinite(product(np.ones(n))).all()
     if not complete or _least_eigenpair(product, n)[0] < -INDEFINITE:
-        values = correlation.to_dense()
+        values = np.empty((n, n), np.float32)  # With the result, that is less than two dense copies.
+        for run, block in correlation.blocks():
+            values[run] = block
         counts = np.minimum(repair(values), samples)
-        correlation, product = Matrix(n, terms.dense(values)), values.__matmul__  # type: ignore[assignment]
+        correlation, product = Matrix(n, terms.known(Dense(values))), Dense(values).__matmul__  # type: ignore[assignment]
     average = max(float(product(np.ones(n)).sum() - n) / (n * (n - 1)), 0.0)
     candidates = Candidates(correlation.term, samples, loadings, loadings, loadings[:, -1:], average)
     factors, share = candidates.smooth_factors(weights), weights[INPUT]

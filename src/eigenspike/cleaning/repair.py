@@ -1,13 +1,16 @@
 """Make one consistent correlation from entries that rest on different samples, or on none."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.linalg
+from numpy.typing import NDArray
 
-from eigenspike.arrays import Array
+from eigenspike.arrays import Array, Mask
 from eigenspike.cleaning.factors import NULL, factor_analysis
 from eigenspike.linalg.rows import row_slices
+from eigenspike.linalg.stored import Dense
 
 _ROUNDS, _ROUNDS_WITH_GAPS = 3, 6
 # Real structure makes some rows' residuals this many times the usual, so only the rest is put down to noise.
@@ -23,7 +26,7 @@ def is_consistent(correlation: Array) -> bool:
     return not scipy.linalg.lapack.dpotrf(correlation + INDEFINITE * np.eye(len(correlation)))[1]
 
 
-def repair(correlation: Array, counts: Array | None = None) -> Array:
+def repair(correlation: NDArray[Any], counts: Array | None = None) -> Array:
     """Fill the gaps from a factor model, and draw the noisier rows toward it until all are equally noisy. In place.
 
     `counts` is each variable's number of samples. Returns those, estimated from the residuals if they were not given.
@@ -69,10 +72,10 @@ class _Evened:
 
     def __matmul__(self, block: Array, /) -> Array:
         scales = self.scales[:, None]
-        return np.asarray(scales * (self.correlation @ (scales * block)) + (1 - scales**2) * block)
+        return np.asarray(scales * (Dense(self.correlation) @ (scales * block)) + (1 - scales**2) * block)
 
 
-def _residual_variances(correlation: Array, gaps: np.ndarray, loadings: Array, residuals: Array) -> Array:
+def _residual_variances(correlation: Array, gaps: Mask, loadings: Array, residuals: Array) -> Array:
     """The mean square of each row's residual correlations with the quieter half of the rows."""
     n = len(correlation)
     quiet, means = np.ones(n, bool), np.empty(n)

@@ -14,8 +14,8 @@ from eigenspike.cleaning.splits import compressed, split_covariance
 from eigenspike.cleaning.terms import Matrix, dense
 from eigenspike.cleaning.weighing import Weighing, blended, made_safe, unit_diagonal, variables_to_weigh, weigh
 
-# More samples than this leave less noise than rounding does.
-MOST_SAMPLES = 1e12
+# One over this is the least eigenvalue of a cleaned correlation, so more samples count as this many.
+MOST_SAMPLES = 10**9
 
 
 @dataclass(frozen=True, eq=False)

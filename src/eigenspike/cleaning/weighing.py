@@ -19,6 +19,8 @@ from eigenspike.linalg.rows import row_slices
 
 # Up to this many variables are weighed whole. Of more, a sample is, so that the cost is bounded.
 MOST_WEIGHED, _SAMPLED = 1000, 400
+# The candidates of a larger sample than one variable in this many would take more room than two dense copies.
+_ONE_IN = 4
 # Wild entries that link more rows than this are no family, and the entries between them are cleaned as usual.
 _LARGEST_FAMILY = 20
 _FALSE_ALARM = 0.01
@@ -34,7 +36,7 @@ class Weighing:
 
 
 def variables_to_weigh(n: int, rng: np.random.Generator) -> Indices:
-    return np.arange(n) if n <= MOST_WEIGHED else np.sort(rng.choice(n, _SAMPLED, replace=False))
+    return np.arange(n) if n <= MOST_WEIGHED else np.sort(rng.choice(n, min(_SAMPLED, n // _ONE_IN), replace=False))
 
 
 def weigh(

@@ -17,7 +17,7 @@ class Gappy:
     observed: Mask
 
     @classmethod
-    def of(cls, matrix: Stored, copies: int = 6) -> "Gappy":
+    def of(cls, matrix: Stored, copies: int = 2) -> "Gappy":
         """`copies` is how many dense arrays the work on it will hold at once."""
         require_dense(matrix.n, copies)
         values = matrix.to_dense()
@@ -35,6 +35,3 @@ class Gappy:
 
     def rows_with_data(self) -> Mask:
         return np.asarray(self.observed.sum(axis=1) > self.observed.diagonal())
-
-    def part(self, rows: Mask) -> "Gappy":
-        return self if rows.all() else Gappy(self.values[np.ix_(rows, rows)], self.observed[np.ix_(rows, rows)])
