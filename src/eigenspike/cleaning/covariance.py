@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from eigenspike.arrays import Array, Indices
+from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.cleaning import entrywise, large
 from eigenspike.cleaning.additive import clean_additive
 from eigenspike.cleaning.correlations import CANDIDATES, INPUT, Candidates
@@ -28,16 +28,16 @@ def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator)
     """
     n, given = record.n, known(matrix)
     stated = Matrix(n, given).diagonal()
-    kept = _varying(record, given, stated)
-    some = variables_to_weigh(len(kept), rng)
-    variances = _variances(record, stated, Matrix(n, given).part(kept[some])) if len(kept) else np.ones(n)
-    if len(kept) < 2:
-        return Cleaning(1.0, lambda: uncorrelated(variances))
+    kept, hollow = _varying(record, given, stated), bool((stated == 0).all())
+    some = np.flatnonzero(kept)[variables_to_weigh(int(kept.sum()), rng)]
+    variances = _variances(record, stated, Matrix(n, given), some)
+    if len(some) < 2:
+        return Cleaning(1.0, lambda: uncorrelated(variances * (not hollow)))
     correlation = Matrix(n, with_diagonal(scaled(given, variances**-0.5), np.ones(n)))
-    part = correlation.part(kept[some])
-    counts = None if is_consistent(part) else repair(part)
-    sampled, whole = Sampled.of(part, record.n_samples, repaired=counts is not None), len(some) == len(kept)
-    hollow = bool((stated == 0).all())
+    part, counts, whole = correlation.part(some), np.full(n, np.inf), len(some) == kept.sum()
+    if repaired := not is_consistent(part):
+        counts[some] = repair(part)
+    sampled = Sampled.of(part, record.n_samples, repaired)
     if hollow and record.n_samples is None and not sampled.singular:
         # With no variances, only a low rank proves that the noise is sampling's. Taking it for additive removes less.
         return clean_additive(replace(record, scaling=np.sign(record.scaling), verdict=Verdict.EDGELESS), matrix, rng)
@@ -45,57 +45,57 @@ def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator)
         sampled, weighing = replace(sampled, samples=MOST_SAMPLES), Weighing(np.eye(CANDIDATES)[INPUT], 1.0, 1.0)
     else:
         weighing = sampled.weigh(rng, None if whole else large.without_spectrum)
+    gain = _refinements_gain(record) * sampled.samples / variances[kept].sum() ** 2 * whole
 
     def build() -> Matrix:
         loadings, wild = _loadings(record, variances), np.array([record.wild.rows, record.wild.columns])
         if whole:
-            places = np.full(n, -1)
-            places[kept] = np.arange(len(kept))
-            refined = record.refinement is not None and record.refinement.refined.any()
-            adapt = partial(_with_refined, loadings[kept]) if refined else None
-            values, residuals = sampled.cleaned(weighing.weights, places[wild], adapt)
-            blend, noise = (
-                padded(Matrix(len(kept), dense(values)), places >= 0),
-                2 / np.minimum(sampled.samples, np.inf if counts is None else counts),
-            )
+            adapt = partial(_with_refined, loadings[kept]) if gain else None
+            values, residuals = sampled.cleaned(weighing.weights, (np.cumsum(kept) - 1)[wild], adapt)
+            blend, behind = padded(Matrix(len(some), dense(values)), kept), np.minimum(counts, sampled.samples)
         else:
-            blend, each = large.cleaned(
-                matrix, correlation, variances, loadings, sampled.samples, weighing.weights, wild
-            )
-            residuals, noise = 1 - np.sum(loadings[kept] ** 2, axis=1), 2 / each[kept]
+            blend, behind = large.cleaned(matrix, correlation, variances, loadings, sampled.samples, weighing, wild)
+            residuals = 1 - np.sum(loadings[kept] ** 2, axis=1)
         others = variances[kept]
-        others = moderated(others, noise, residuals) if np.ptp(others) > 1e-6 * others.max() else others
+        others = others if _is_constant(others) else moderated(others, 2 / behind[kept], residuals)
         diagonal = unknown_variances(others, stated == 0, sampled.samples)
         diagonal[kept] = others
-        return Matrix(n, with_diagonal(scaled(blend, np.sqrt(diagonal)), diagonal * (not hollow)))
+        return Matrix(n, with_diagonal(scaled(blend, np.sqrt(diagonal) * kept), diagonal * (not hollow)))
 
-    if whole and record.refinement is not None:
-        # The split saw only eigenvectors, so what refinement claims to have gained on them is added.
-        gain = (record.refinement.spectral_error - record.relative_error) * np.sum(record.components.strengths**2)
-        share = max(gain, 0) * sampled.samples / variances[kept].sum() ** 2 * (1 - weighing.weights[INPUT]) ** 2
-        return Cleaning(max(weighing.error - share / 2, 0.5), build)
-    return Cleaning(weighing.error, build)
+    return Cleaning(max(weighing.error - gain * (1 - weighing.weights[INPUT]) ** 2 / 2, 0.5), build)
 
 
-def _varying(record: Denoised, given: Term, stated: Array) -> Indices:
+def _refinements_gain(record: Denoised) -> float:
+    """The squared error that refinement claims to have removed. The split sees only eigenvectors."""
+    if record.refinement is None or not record.refinement.refined.any():
+        return 0.0
+    share = max(record.refinement.spectral_error - record.relative_error, 0)
+    return float(share * np.sum(record.components.strengths**2))
+
+
+def _is_constant(variances: Array) -> bool:
+    return bool(np.ptp(variances) <= 1e-6 * variances.max())
+
+
+def _varying(record: Denoised, given: Term, stated: Array) -> Mask:
     """The variables with a variance or a covariance. The others are constant, or were never seen."""
     varying = (record.scaling > 0) | (stated > 0)
     if (stated > 0).any():
         for row in np.flatnonzero(stated == 0).tolist():
             varying[row] = np.nan_to_num(given(Places.whole_rows(row, row + 1, record.n))).any()
-    return np.flatnonzero(varying)
+    return np.asarray(varying)
 
 
-def _variances(record: Denoised, stated: Array, part: Array) -> Array:
+def _variances(record: Denoised, stated: Array, given: Matrix, some: Indices) -> Array:
     """The diagonal. Where it is zero, infinite or missing, the signal's plus what that leaves of the others."""
     usable, signal = stated > 0, np.maximum(Matrix(record.n, entrywise.signal_of(record)).diagonal(), 0)
     if usable.any():
         usual = np.median(stated[usable])
         left = max(np.median((stated - signal)[usable]), usual / 100)
-        return np.where(usable, stated, signal + left if np.ptp(stated[usable]) > 1e-6 * usual else usual)
-    np.fill_diagonal(part := np.nan_to_num(part), 0)
+        return np.where(usable, stated, usual if _is_constant(stated[usable]) else signal + left)
+    np.fill_diagonal(part := np.nan_to_num(given.part(some)), 0)
     # The least constant that makes a covariance of it. If that is near enough to 1, it is a correlation.
-    least = max(-np.linalg.eigvalsh(part)[0], np.abs(part).max())
+    least = max(-np.linalg.eigvalsh(part).min(initial=0), np.abs(part).max(initial=0))
     return np.full(record.n, 1.0 if not least or (least > 0.1 and np.abs(part).max() <= 1) else 1.1 * least)
 
 

@@ -12,7 +12,7 @@ from eigenspike.cleaning import terms
 from eigenspike.cleaning.correlations import FIRST_THRESHOLDED, INPUT, Candidates
 from eigenspike.cleaning.repair import INDEFINITE, repair
 from eigenspike.cleaning.terms import Matrix, Places
-from eigenspike.cleaning.weighing import kept_pairs, safe_variances
+from eigenspike.cleaning.weighing import Weighing, kept_pairs, safe_variances
 from eigenspike.linalg.stored import Dense, Stored
 
 # The sparse part holds at most this share of a row. Where more passes the threshold, the input serves as well.
@@ -32,12 +32,12 @@ def cleaned(
     variances: Array,
     loadings: Array,
     samples: float,
-    weights: Array,
+    weighing: Weighing,
     wild: Indices,
 ) -> tuple[terms.Term, Array]:
     """The entries off the diagonal, and the number of samples behind each variable."""
     n, counts, scales = matrix.n, np.full(matrix.n, float(samples)), variances**-0.5
-    own = 1 - matrix.diagonal() / variances
+    weights, own = weighing.weights, 1 - matrix.diagonal() / variances
 
     def product(vector: Array) -> Array:
         return np.asarray(scales * (matrix @ (scales * vector)) + own * vector)

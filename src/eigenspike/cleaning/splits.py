@@ -9,7 +9,7 @@ from eigenspike.arrays import Array
 
 FOLDS = 5
 # Folds are used until they hold this many correlations in all: more would cost time and leave the weights as they are.
-_ENOUGH_ENTRIES = 300_000
+_ENOUGH_ENTRIES = 150_000
 _MOST_FRAMES = 3
 
 
@@ -51,7 +51,7 @@ def split_covariance(root: Array, samples: int, rng: np.random.Generator) -> Ite
 
 def _folds_needed(n: int) -> int:
     """At least two, to compare; and beyond one round of them, whole rounds."""
-    needed = max(-(-_ENOUGH_ENTRIES // n**2), 2)
+    needed = max(_ENOUGH_ENTRIES // n**2, 2)
     return needed if needed < FOLDS else needed - needed % FOLDS
 
 

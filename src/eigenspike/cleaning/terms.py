@@ -137,7 +137,7 @@ class Matrix:
 
     def part(self, chosen: Indices) -> Array:
         """The submatrix of these rows and the same columns."""
-        return self.entries(np.repeat(chosen, len(chosen)), np.tile(chosen, len(chosen))).reshape(len(chosen), -1)
+        return self.entries(np.repeat(chosen, len(chosen)), np.tile(chosen, len(chosen))).reshape(2 * [len(chosen)])
 
     def to_dense(self) -> Array:
         """One array and no other, exactly symmetric."""
