@@ -9,7 +9,7 @@ from eigenspike.arrays import Array, Indices
 from eigenspike.cleaning import entrywise
 from eigenspike.cleaning.result import Cleaning, replicate_error
 from eigenspike.cleaning.terms import Matrix, Places, Term, around, known, weighted_sum, with_diagonal
-from eigenspike.denoising.groups import links_of
+from eigenspike.denoising.links import in_whole_numbers, links_of
 from eigenspike.denoising.records import Denoised
 from eigenspike.linalg.sparse import Sparse
 from eigenspike.linalg.stored import Stored, are_counts
@@ -35,6 +35,13 @@ class _Pairs:
 
 
 def clean_counts(record: Denoised, matrix: Stored, rng: np.random.Generator) -> Cleaning:
+    """A network is cleaned alike in any units."""
+    unit, record, matrix = in_whole_numbers(record, matrix)
+    whole = _blended(record, matrix, rng)
+    return Cleaning(whole.error, lambda: Matrix(record.n, weighted_sum([whole.matrix.term], [unit])))
+
+
+def _blended(record: Denoised, matrix: Stored, rng: np.random.Generator) -> Cleaning:
     """Blend the input, the signal, a band, the band with the signal, and the band with the counts far above it.
 
     The band is the rows' activity times a level for each distance. If the rows are in order, an entry's neighbours
@@ -49,8 +56,17 @@ def clean_counts(record: Denoised, matrix: Stored, rng: np.random.Generator) -> 
         return np.clip(fitted(at), 0, 1 if binary else None)
 
     given = entrywise.filled(known(matrix), signal)
+
+    def finished(blend: Term) -> Matrix:
+        return Matrix(n, entrywise.keeping(record, with_diagonal(blend, Matrix(n, given).diagonal()), given))
+
+    def with_links(share: float = _MOST_INPUT, *kept: Term) -> Matrix:
+        if (links := links_of(record, matrix)) is None:
+            return Matrix(n, given)
+        return finished(weighted_sum([given, lambda at: at.read(links), *kept], [share, 1 - share, *[1] * len(kept)]))
+
     if not counts.any() or (counts < 0).any():
-        return Cleaning(1.0, lambda: Matrix(n, given))
+        return Cleaning(1.0, with_links)
     expected, (activity, leverages) = Matrix(n, signal).entries(at.rows, at.columns), _activity(record, matrix)
     bins = _distance_bins(n, pairs, expected)
     band, signal_band = (_band(pairs, values, activity, bins, binary) for values in (counts, expected))
@@ -74,7 +90,7 @@ def clean_counts(record: Denoised, matrix: Stored, rng: np.random.Generator) -> 
     # A 0/1 entry cannot show its own variance, p(1 − p), so the signal's held-out value stands for one factor.
     variances = counts * (1 - (expected - slopes[_SIGNAL])) if binary else counts
     if not binary and not _vary_as_counts(values, slopes, pairs):
-        return Cleaning(1.0, lambda: Matrix(n, given))
+        return Cleaning(1.0, with_links)
     linked = record.network is not None and (binary or not bins.any())
     edges = _group_edges(level[counts > 0]) if not linked else np.zeros(0)
     members, gain, weights = np.searchsorted(edges, level), 0.0, np.empty((len(terms), len(edges) + 1))
@@ -85,13 +101,9 @@ def clean_counts(record: Denoised, matrix: Stored, rng: np.random.Generator) -> 
         gain += risk.gain(weights[:, group])
 
     def build() -> Matrix:
-        links = links_of(record, matrix) if linked else None
-        if links is not None:
-            share = min(weights[_INPUT, 0], _MOST_INPUT)
-            blend = weighted_sum([given, excess, lambda at: at.read(links)], [share, weights[_EXCESS, 0], 1 - share])
-        else:
-            blend = _by_group(terms, weights, lambda at: np.searchsorted(edges, band(at)))
-        return Matrix(n, entrywise.keeping(record, with_diagonal(blend, Matrix(n, given).diagonal()), given))
+        if linked:
+            return with_links(min(weights[_INPUT, 0], _MOST_INPUT), weighted_sum([excess], [weights[_EXCESS, 0]]))
+        return finished(_by_group(terms, weights, lambda at: np.searchsorted(edges, band(at))))
 
     return Cleaning(replicate_error(gain, float(masses @ variances)), build)
 

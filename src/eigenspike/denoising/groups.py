@@ -1,19 +1,15 @@
-"""The groups among a fit's rows, and the links of a network."""
+"""The groups among a fit's rows."""
 
 from collections.abc import Hashable, Mapping
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from eigenspike.arrays import Indices
 from eigenspike.denoising.noise.pattern import edges_of
-from eigenspike.denoising.records import Denoised, Settings
+from eigenspike.denoising.records import Denoised
 from eigenspike.labelled import Labels
 from eigenspike.linalg.lanczos import private_stream
-from eigenspike.linalg.operator import LowRank
 from eigenspike.linalg.stored import Stored
-
-if TYPE_CHECKING:
-    from eigenspike.networks.links import Links
 
 
 def groups_of(record: Denoised, matrix: Stored | None, count: int | None) -> Indices:
@@ -46,15 +42,3 @@ def in_row_order(groups: Any, labels: Labels | None, n: int) -> list[Hashable]:
     if len(groups) != n or pd.Series(groups).isna().all():
         raise ValueError(f"The groups do not match the {n:,} rows. Give one for each, in order or by label.")
     return [None if missing else group for group, missing in zip(groups, pd.Series(groups).isna(), strict=True)]
-
-
-def links_of(record: Denoised, matrix: Stored) -> "Links | None":
-    """The expected weight of each pair, if the fit is of a network without signs."""
-    if record.network is None or (network := edges_of(matrix)).signed:
-        return None
-    from eigenspike.denoising.network import low_rank_of
-    from eigenspike.networks.links import link_model
-
-    settings = Settings(false_alarm=record.false_alarm, rng=private_stream(1))
-    signal = LowRank(record.components.vectors, record.components.weights)
-    return link_model(network, signal, lambda part: low_rank_of(part, settings), private_stream(0))
