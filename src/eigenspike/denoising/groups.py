@@ -11,12 +11,6 @@ from eigenspike.labelled import Labels
 from eigenspike.linalg.lanczos import private_stream
 from eigenspike.linalg.stored import Stored
 
-<<<<<<< Updated upstream
-=======
-if TYPE_CHECKING:
-    pass
-
->>>>>>> Stashed changes
 
 def groups_of(record: Denoised, matrix: Stored | None, count: int | None) -> Indices:
     """A group for each row, numbered by falling size. A network's need its `matrix`."""
