@@ -48,6 +48,13 @@ def test_dense_spots_within_a_group_are_joined():
     assert score > agreement(graph, groups, rank)[1] + 0.1
 
 
+def test_one_absurd_weight_that_a_sample_misses_changes_little(monkeypatch):
+    graph, groups = graphs.planted(400, 1 + 8 * np.eye(2), 12, np.random.default_rng(18))
+    graph = graphs.reweighted(graph, lambda a, _: np.where(np.arange(len(a)) == 77, 1e9, 1.0))
+    monkeypatch.setattr(edges, "_WEIGHTS_SAMPLED", 10)
+    assert agreement(graph, groups) == (2, pytest.approx(1, abs=0.1))
+
+
 def test_groups_that_avoid_themselves_are_not_joined():
     graph, groups = graphs.planted(600, 1.05 - np.eye(3), 15, np.random.default_rng(4))
     assert agreement(graph, groups) == (3, pytest.approx(1, abs=0.03))

@@ -1,6 +1,7 @@
 """Groups in any embedding: populations in a kinship, or sectors in a correlation."""
 
-from itertools import combinations
+from collections.abc import Callable
+from itertools import combinations, product
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -25,9 +26,7 @@ def clusters(points: Array, count: int | None, rng: np.random.Generator) -> Indi
     if inside.any():
         points = points[inside] / np.abs(points).max()
         sample = points[rng.permutation(len(points))[:_POINTS]]
-        choices = [
-            (each, view) for each in ([count] if count else _counts(sample)) for view in (directions, np.asarray)
-        ]
+        choices = _choices(sample, count)
         scores = [_score(sample, kmeans(view(sample), each, rng), each) for each, view in choices]
         each, view = choices[int(np.argmax(scores))]
         found = by_size(kmeans(view(points), each, rng))
@@ -54,13 +53,18 @@ def _unsplit(points: Array, groups: Indices) -> Indices:
     return by_size(joined.astype(np.intp)[groups])
 
 
-def _counts(points: Array) -> list[int]:
-    """Each group takes a dimension. One of them takes none if the rows have no common part, as in a centred kinship."""
+def _choices(points: Array, count: int | None) -> list[tuple[int, Callable[[Array], Array]]]:
+    """The counts and the views of the rows to try.
+
+    Each group takes a dimension. Without a common part, as in a centred kinship, one more fits. With one, such as
+    the market, a row's length only says how strongly it loads.
+    """
     rows, rank = points.shape
     common = np.mean(points @ np.linalg.lstsq(points, np.ones(rows))[0]) > _COMMON
-    return list(
-        np.unique(np.geomspace(1, max(min(rank + (not common), rows // 4), 1), 40).round().astype(int)).tolist()
-    )
+    most = max(min(rank + (not common), rows // 4), 1)
+    counts = [count] if count else np.unique(np.geomspace(1, most, 40).round().astype(int)).tolist()
+    views: list[Callable[[Array], Array]] = [directions] if common and rank > 1 else [directions, np.asarray]
+    return list(product(counts, views))
 
 
 def _score(points: Array, groups: Indices, count: int) -> float:

@@ -90,8 +90,7 @@ class Network:
         sizes = self._levelled / self._levelled.max()
         sample = sizes[:: len(sizes) // _WEIGHTS_SAMPLED + 1]
         power = next((power for power in _POWERS if effective_share(sample**power) >= LEAST_EFFECTIVE_SHARE), 0.0)
-        sizes **= power
-        sizes = np.minimum(sizes / np.sqrt(np.mean(sizes**2)), HEAVIEST)
+        sizes = np.minimum(sizes**power / np.sqrt(np.mean(sample ** (2 * power))), HEAVIEST)
         return with_weights(self.adjacency, np.copysign(sizes, self.adjacency.data))
 
     @cached_property
