@@ -27,16 +27,17 @@ def thresholds(rng):
 
 
 def limit(rng, count=40):
-    slopes, against_amp = [], []
+    slopes, settled, unsettled = [], [], []
     for _ in range(count):
         prior, snr = priors.Sparse(10 ** rng.uniform(-2, 0)), rng.uniform(0.1, 4)
         below, at, above = (es.predict(es.Model([1], snr + step, prior=prior)) for step in (-1e-5, 0, 1e-5))
         slopes.append(1 + 4 * (above.free_energy - below.free_energy) / 2e-5 - at.mse)
         model = es.Model([1], snr, prior=prior)
         if not any(low < snr < high for low, high in es.thresholds(model).hard):
-            against_amp.append(es.predict(model, method="amp").mse - at.mse)
-    gaps = {"I-MMSE": slopes, "AMP, outside the hard phase": against_amp}
-    rows = [{"against": name, "models": len(found), "largest gap": np.abs(found).max()} for name, found in gaps.items()]
+            amp = es.predict(model, method="amp")
+            (settled if amp.converged else unsettled).append(amp.mse - at.mse)
+    gaps = {"I-MMSE": slopes, "AMP, outside the hard phase": settled, "the same, cut off at 100 steps": unsettled}
+    rows = [{"against": key, "models": len(row), "largest gap": np.abs(row).max()} for key, row in gaps.items() if row]
     show("The Bayes limit's mse", rows)
 
 

@@ -68,6 +68,7 @@ def random_case(kind, rng):
         return Case("spectral", powers, priors, gapped, powers, priors, gapped)
     if kind == "OAMP":
         priors, powers = names(rank, "signs", "sparse"), [power / 2 for power in powers]
+        gapped[0] = share, -1.0, 0.5  # beside an atom the error is zero, which would test little
         return Case("oamp", powers, priors, gapped, powers, priors, gapped)
     if kind == "Bayes limit":
         priors = names(rank, "signs", "sparse", "skewed")
@@ -216,18 +217,19 @@ def _symmetric(case, matrix, vectors, rng):
         start, past = np.sqrt(n) * leading, (top - np.sqrt(top**2 - 4)) / 2
         rows = _gaussian_amp(case.assumed_priors, matrix, start, past[:, None] * start, case.options["iterations"])
     elif case.method == "oamp":
-        rows = np.array([_oamp(case, place, values, basis) for place in range(k)])
+        rows = np.array([_oamp(case, place, values, basis, vectors[place], rng) for place in range(k)])
     else:
         gram = np.where(np.eye(k), 1, np.prod(_atoms("positive"), axis=0).sum() ** 2)
+        above = max(centre + radius for _, centre, radius in case.bands) + 1e-4, 100
         strengths = np.sort(np.linalg.eigvals(gram * powers))[::-1]
-        return leading.T * [theta * _overlap(case.assumed_bands, theta) for theta in strengths] @ leading
+        return leading.T * [theta * _outlier(case.bands, theta, above)[1] for theta in strengths] @ leading
     return rows.T * powers @ rows / n
 
 
-def _overlap(bands, strength):
-    edge = max(c + r for _, c, r in bands)
-    gamma = brentq(lambda x: _hilbert(bands, x).real - 1 / strength, edge + 1e-4, 100)
-    return -1 / (strength**2 * _slope(lambda x: _hilbert(bands, x).real, gamma))
+def _outlier(bands, strength, ends):
+    """The root of θH = 1 between these ends, and its overlap."""
+    gamma = brentq(lambda x: _hilbert(bands, x).real - 1 / strength, *ends)
+    return gamma, -1 / (strength**2 * _slope(lambda x: _hilbert(bands, x).real, gamma))
 
 
 def _gaussian_amp(names, matrix, rows, echo, iterations):
@@ -261,25 +263,32 @@ def _amp(case, matrix, history):
     return rows
 
 
-def _oamp(case, place, values, basis):
-    """Dudeja, Liu and Ma's iteration, with the matrix function taken through every eigenvector."""
+def _oamp(case, place, values, basis, signal, rng):
+    """Dudeja, Liu and Ma's iteration, with the matrix function taken through every eigenvector.
+
+    Its start is as clear as the outliers but independent of the noise, which is steadier at a dense n.
+    """
     bands, theta, name, n = case.bands, case.powers[place], case.priors[place], len(values)
     (nodes, masses), (atoms, chances) = _nodes(bands), _atoms(name)
     bulk, dilutions = (np.abs(1 - theta * _hilbert(bands, x)) ** 2 for x in (nodes, values))
     normal, weights = np.polynomial.hermite_e.hermegauss(80)
-    overlap, leading = _overlap(bands, theta), basis[:, -1 - place]
-    s = overlap / (1 - overlap)
-    y = np.sqrt(n * (1 + s)) * leading
+    (_, low, low_radius), (_, high, high_radius) = bands
+    ranges = (high + high_radius + 1e-4, 100), (low + low_radius + 1e-4, high - high_radius - 1e-4)
+    found = [_outlier(bands, theta, ends) for ends in ranges if theta * _hilbert(bands, ends[0]).real > 1]
+    outliers, overlaps = basis[:, [np.argmin(abs(values - x)) for x, _ in found]], np.array([c for _, c in found])
+    s = 1 / (1 / overlaps.sum() - 1)
+    y = np.sqrt(s) * signal + rng.normal(size=n)
     for _ in range(15):
         estimate, slope = _denoise(name, y, np.sqrt(s), 1)
         errors = [(x - _denoise(name, np.sqrt(s) * x + normal, np.sqrt(s), 1)[0]) ** 2 for x in atoms]
         r = min(1 / max(chances @ errors @ weights / weights.sum(), 1e-9) - s - 1, 1e3)
         mean = masses @ (1 / (bulk + r))
         y, s = basis @ ((1 / (dilutions + r) - mean) * ((estimate - slope * y) @ basis)), 1 / mean - r - 1
-        # At a dense n, the outlier strays by more than the function's peak is wide, so its share is set to its limit.
-        y -= (y @ leading) * leading
-        share = min(overlap * (1 + s) / s, 1)
-        y = np.sqrt(n * (1 + s)) * (np.sqrt(share) * leading + np.sqrt(1 - share) * y / np.linalg.norm(y))
+        # At a dense n, an outlier strays by more than the function's peak is wide, so its share is set to its limit.
+        y -= outliers @ (y @ outliers)
+        shares = overlaps * (1 + s) / s
+        y *= np.sqrt(max(1 - shares.sum(), 0)) / np.linalg.norm(y)
+        y = np.sqrt(n * (1 + s)) * (y + outliers @ (np.sqrt(shares) * np.sign(estimate @ outliers)))
     return estimate
 
 

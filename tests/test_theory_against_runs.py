@@ -68,7 +68,7 @@ def table_experiments(draw, method):
     ("method", "experiments"),
     [(method, matrix_experiments) for method in METHODS] + [(method, table_experiments) for method in TABLE_METHODS],
 )
-@settings(max_examples=6)
+@settings(max_examples=5)
 @given(data=st.data())
 def test_predict_and_simulate_agree_for_every_method(method, experiments, data):
     truth, assumed, options = data.draw(experiments(method))

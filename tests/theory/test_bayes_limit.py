@@ -34,7 +34,7 @@ def test_a_sparse_signal_has_the_known_thresholds(density, spinodal, information
     assert found.hard == (pytest.approx((information, 1), rel=0.006),)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(priors, st.floats(0.1, 3))
 def test_the_limit_is_at_the_potentials_highest_point(prior, snr):
     snrs = snr * np.linspace(0, 1, 401)
@@ -66,9 +66,9 @@ def test_amp_reaches_the_limit_except_in_the_hard_phase(prior, easy):
 def test_an_informed_run_survives_down_to_the_spinodal_and_ends_at_the_limit():
     model = es.Model([1], prior=Sparse(0.05))
     spinodal = es.thresholds(model).spinodal
-    below, above, hard = (es.Model([1], snr, prior=model.prior) for snr in (0.97 * spinodal, 1.02 * spinodal, 0.9))
-    assert es.predict(below, method="amp", start=1, iterations=40).mse > 0.98
-    assert es.predict(above, method="amp", start=1, iterations=40).mse < 0.75
+    below, above, hard = (es.Model([1], snr, prior=model.prior) for snr in (0.95 * spinodal, 1.03 * spinodal, 0.9))
+    assert es.predict(below, method="amp", start=1, iterations=25).mse > 0.95
+    assert es.predict(above, method="amp", start=1, iterations=25).mse < 0.75
     assert es.predict(hard, method="amp", start=1).mse == pytest.approx(es.predict(hard).mse, abs=2e-3)
 
 

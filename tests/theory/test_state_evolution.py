@@ -153,7 +153,7 @@ def test_a_component_that_amp_would_leave_for_another_is_not_predicted():
     assert es.simulate(truth, assumed, "amp", n=1500, trials=2).overlaps[0] < 0.1 < early.overlaps[0]
 
 
-@pytest.mark.parametrize(("law", "snr", "failure"), [(TwoPoint(), 3, "diverges"), (Uniform(), 1.2, "never settles")])
+@pytest.mark.parametrize(("law", "snr", "failure"), [(TwoPoint(), 3, "diverges"), (Uniform(), 1.2, "does not settle")])
 def test_no_price_is_quoted_against_a_baseline_with_no_answer(law, snr, failure):
     truth, assumed = es.Model([1], snr, law), es.Model([1], snr)
     predicted = es.predict(truth, assumed, "amp", start=0.5)

@@ -79,7 +79,7 @@ class FixedPoints:
         for _ in range(8):
             solution = self._at(level, snr)
             excess = level * solution.overlaps[1] - snr
-            if abs(excess) <= 1e-12 * snr or (earlier and excess == earlier[1]):
+            if abs(excess) <= 1e-10 * snr or (earlier and excess == earlier[1]):
                 break
             step = excess * (snr - earlier[0]) / (earlier[1] - excess) if earlier else excess
             if guess and abs(snr + step - guess) > guess / 10:  # at a turn of the curve, the secant has no root to find

@@ -56,8 +56,8 @@ def table_edge(law: Law) -> TableOutlier:
 def table_outlier(law: Law, ratio: float, strength: float) -> TableOutlier:
     """The outlier that a spike of this strength makes.
 
-    Newton's method solves 1/D = θ² for g = 1/h, kept within a bracket. In white noise 1/D = g − c, and it starts at
-    the root.
+    Newton's method solves 1/D = θ² for g = 1/h, kept within a bracket. It starts at the root for a Marchenko-Pastur
+    law of the same mean and variance, whose R is mean/(1 − h·variance/mean).
     """
     if strength <= max(table_threshold(law, ratio), 1e-75):
         return table_edge(law)
@@ -65,13 +65,15 @@ def table_outlier(law: Law, ratio: float, strength: float) -> TableOutlier:
     # R lies between the mean and the edge, and g solves g² = θ²(g + cR).
     low = max(square / 2 + strength * sqrt(square / 4 + ratio * law.mean), 1 / law.edge_hilberts[1])
     high = square / 2 + strength * sqrt(square / 4 + ratio * law.edges[1])
-    g = min(max(square + ratio * law.mean, low), high)
+    spread = law.variance / law.mean
+    g = (square + spread) / 2 + sqrt((square - spread) ** 2 / 4 + square * ratio * law.mean)
+    g = min(max(g, low), high)
     for _ in range(100):
         r, cosine, _ = law.invert(1 / g)
         widening = 1 + ratio * r / g
         excess = g / widening - square
         step = excess * widening**2 / (2 * widening - 1 + ratio * (1 - cosine))
-        if abs(step) <= 1e-10 * g:
+        if abs(step) <= 1e-9 * g:
             break
         low, high = (low, g) if excess > 0 else (g, high)
         g = g - step if low < g - step < high else (low + high) / 2

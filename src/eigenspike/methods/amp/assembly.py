@@ -56,7 +56,7 @@ class AmpPrediction(Prediction):
 
     @property
     def failure(self) -> str | None:
-        return "diverges" if self.diverged else "never settles" if self.swinging else None
+        return "diverges" if self.diverged else "does not settle" if self.swinging else None
 
 
 class Group(NamedTuple):
