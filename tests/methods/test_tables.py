@@ -115,3 +115,9 @@ def test_a_sweep_keeps_white_noise_white_and_has_both_overlaps():
 def test_what_does_not_fit_a_table_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("truth", [es.TableModel([2, 1.5], 0.5), replace(WIDE, snr=1)], ids=["white", "wide"])
+def test_the_sampled_posterior_mean_approaches_its_prediction(truth):
+    run = es.simulate(truth, es.TableModel([2.5, 2], truth.ratio), n=300, trials=8, tolerance=0.02)
+    assert abs(run.mse - run.prediction.mse) < 4 * run.mse_stderr + 10 / 300
