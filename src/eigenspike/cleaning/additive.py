@@ -136,7 +136,8 @@ def _trust(n: float) -> float:
 
 def _is_gaussian(residuals: Array) -> bool:
     """By the kurtosis, within four standard errors and what a scaling that is a little uneven adds."""
-    return bool(abs(np.mean(residuals**4) / np.mean(residuals**2) ** 2 - 3) < 4 * np.sqrt(24 / len(residuals)) + 0.1)
+    squares = residuals**2 / np.mean(residuals**2)
+    return bool(abs(np.mean(squares**2) - 3) < 4 * np.sqrt(24 / len(residuals)) + 0.1)
 
 
 def _is_semicircle(bulk: Bulk, n: int) -> bool:

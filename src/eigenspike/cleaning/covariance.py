@@ -41,7 +41,7 @@ def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator)
     if hollow and record.n_samples is None and not sampled.singular:
         # With no variances, only a low rank proves that the noise is sampling's. Taking it for additive removes less.
         return clean_additive(replace(record, scaling=np.sign(record.scaling), verdict=Verdict.EDGELESS), matrix, rng)
-    if record.verdict is Verdict.EXACT and sampled.samples <= record.rank + 1:
+    if sampled.samples == MOST_SAMPLES or (record.verdict is Verdict.EXACT and sampled.samples <= record.rank + 1):
         sampled, weighing = replace(sampled, samples=MOST_SAMPLES), Weighing(np.eye(CANDIDATES)[INPUT], 1.0, 1.0)
     else:
         weighing = sampled.weigh(rng, None if whole else large.without_spectrum)

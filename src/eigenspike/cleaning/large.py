@@ -13,6 +13,8 @@ from eigenspike.cleaning.correlations import FIRST_THRESHOLDED, INPUT, Candidate
 from eigenspike.cleaning.repair import INDEFINITE, repair
 from eigenspike.cleaning.terms import Matrix, Places
 from eigenspike.cleaning.weighing import Weighing, kept_pairs, safe_variances
+from eigenspike.linalg.operator import require_dense
+from eigenspike.linalg.sparse import Sparse
 from eigenspike.linalg.stored import Dense, Stored
 
 # The sparse part holds at most this share of a row. Where more passes the threshold, the input serves as well.
@@ -37,43 +39,52 @@ def cleaned(
 ) -> tuple[terms.Term, Array]:
     """The entries off the diagonal, and the number of samples behind each variable."""
     n, counts, scales = matrix.n, np.full(matrix.n, float(samples)), variances**-0.5
-    weights, own = weighing.weights, 1 - matrix.diagonal() / variances
+    weights, own = weighing.weights.copy(), 1 - matrix.diagonal() / variances
 
     def product(vector: Array) -> Array:
         return np.asarray(scales * (matrix @ (scales * vector)) + own * vector)
 
+    # A pass over every pair of a sparse matrix would never end, and its zeros need no threshold.
+    scanned = not isinstance(matrix, Sparse)
     with np.errstate(invalid="ignore"):
         complete = np.isfinite(product(np.ones(n))).all()
-    if not complete or _least_eigenpair(product, n)[0] < -INDEFINITE:
+    if not complete or (scanned and _least_eigenpair(product, n)[0] < -INDEFINITE):
+        require_dense(n, copies=1)
         values = np.empty((n, n), np.float32)  # With the result, that is less than two dense copies.
         for run, block in correlation.blocks():
             values[run] = block
         counts = np.minimum(repair(values), samples)
         correlation, product = Matrix(n, terms.known(Dense(values))), Dense(values).__matmul__  # type: ignore[assignment]
+    if not scanned:
+        weights[INPUT] += weights[FIRST_THRESHOLDED:].sum()
+        weights[FIRST_THRESHOLDED:] = 0
     average = max(float(product(np.ones(n)).sum() - n) / (n * (n - 1)), 0.0)
     candidates = Candidates(correlation.term, samples, loadings, loadings, loadings[:, -1:], average)
     factors, share = candidates.smooth_factors(weights), weights[INPUT]
-    extra = _sparse_part(candidates, weights, n)
-    parts = [terms.low_rank(factors), correlation.term, terms.sparse(extra)]
-    blend = Matrix(n, terms.weighted_sum(parts, [1, share, 1]))
-    rows, columns = kept_pairs(correlation, blend, samples, wild)
-    changes = correlation.entries(rows, columns) - blend.entries(rows, columns)
-    lower = scipy.sparse.csr_array((changes, (rows, columns)), shape=(n, n))
-    extra = extra + lower + lower.T
+    smooth = terms.weighted_sum([terms.low_rank(factors), correlation.term], [1, share])
+    extra = _sparse_part(candidates, weights, smooth, wild) if scanned else scipy.sparse.csr_array((n, n))
     rest = 1 - share - np.sum(factors**2, axis=1)
-    least, direction = _least_eigenpair(
-        lambda x: factors @ (factors.T @ x) + share * product(x) + extra @ x + rest * x, n
-    )
-    # With no sparse part it is a sum of positive terms, unless the input had to be repaired.
-    wanted = safe_variances(direction, correlation, samples)[0] + _TOLERANCE * bool(extra.nnz or counts.min() < samples)
-    scale = 1 / (1 + max(wanted - least, 0))
-    return terms.weighted_sum([*parts[:2], terms.sparse(extra)], [scale, scale * share, scale]), counts
+    least, lowest = _least_eigenpair(lambda x: factors @ (factors.T @ x) + share * product(x) + extra @ x + rest * x, n)
+    wanted = float(safe_variances(np.asarray(lowest @ product(lowest)), samples, n))
+    # With no sparse part it is a sum of positive terms, unless the input is not one.
+    doubt = _TOLERANCE * bool(extra.nnz or counts.min() < samples or least < 0)
+    scale = 1 / (1 + max(wanted + doubt - least, 0))
+    return terms.weighted_sum([smooth, terms.sparse(extra)], [scale, scale]), counts
 
 
-def _sparse_part(candidates: Candidates, weights: Array, n: int) -> scipy.sparse.csr_array:
-    """What thresholding keeps of the residuals, in one pass."""
+def _sparse_part(candidates: Candidates, weights: Array, smooth: terms.Term, wild: Indices) -> scipy.sparse.csr_array:
+    """What thresholding keeps of the residuals, and what it takes to put back the entries that must stay."""
+    n, extra = len(candidates.factors), _thresholded(candidates, weights)
+    source, blend = Matrix(n, candidates.sample), Matrix(n, terms.weighted_sum([smooth, terms.sparse(extra)], [1, 1]))
+    rows, columns = kept_pairs(source, blend, candidates.samples, wild)
+    changes = source.entries(rows, columns) - blend.entries(rows, columns)
+    lower = scipy.sparse.csr_array((changes, (rows, columns)), shape=(n, n))
+    return scipy.sparse.csr_array(extra + lower + lower.T)
+
+
+def _thresholded(candidates: Candidates, weights: Array) -> scipy.sparse.csr_array:
     kept = terms.weighted_sum(map(candidates.beyond, candidates.centres()), weights[FIRST_THRESHOLDED:])
-    blocks, limit = [], 0.0
+    n, blocks, limit = len(candidates.factors), [], 0.0
     for run, at in Places.runs(n):
         np.fill_diagonal((block := kept(at))[:, run], 0)
         if not run.start:  # One limit for all keeps it symmetric.
@@ -87,4 +98,4 @@ def _least_eigenpair(product: Callable[[Array], Array], n: int) -> tuple[float, 
     """The tolerance is relative to the eigenvalue, so the spectrum is first moved away from zero."""
     shifted = LinearOperator((n, n), lambda vector: product(vector) + vector, dtype=np.float64)
     values, vectors = eigsh(shifted, 1, which="SA", tol=_TOLERANCE, ncv=40, v0=np.sin(np.arange(1.0, n + 1) ** 2))
-    return float(values[0]) - 1, vectors
+    return float(values[0]) - 1, vectors[:, 0]

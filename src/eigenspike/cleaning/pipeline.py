@@ -9,7 +9,7 @@ from eigenspike.cleaning.counts import clean_counts
 from eigenspike.cleaning.covariance import clean_covariance
 from eigenspike.cleaning.result import Cleaning
 from eigenspike.cleaning.samples import WORKING_BYTES, clean_samples
-from eigenspike.cleaning.terms import Matrix, scaled, with_diagonal
+from eigenspike.cleaning.terms import Matrix, readable, scaled, with_diagonal
 from eigenspike.denoising.noise import MODELS, Additive, Counts, Covariance, NoiseModel
 from eigenspike.denoising.records import Denoised
 from eigenspike.labelled import Table
@@ -27,7 +27,7 @@ _CLEANERS: dict[type[NoiseModel], Callable[[Denoised, Stored, np.random.Generato
 
 def clean(record: Denoised, matrix: Stored, table: Table | None = None) -> Cleaning:
     """The same fit and matrix give the same result. A correlation is cleaned from its table, if that is at hand."""
-    rng = private_stream(0)
+    rng, matrix = private_stream(0), readable(matrix)
     if table is None or WORKING_BYTES * table.values.shape[0] * record.n > memory_allowed() / 2:
         return _CLEANERS[MODELS[record.kind]](record, matrix, rng)
     covariance = clean_samples(table.values.toarray() if hasattr(table.values, "toarray") else table.values, rng)[1]

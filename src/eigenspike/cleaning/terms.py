@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.linalg.operator import require_dense
 from eigenspike.linalg.rows import row_slices
+from eigenspike.linalg.stored import Dense, Stored
 
 # Entries evaluated at once: few enough that the temporaries of every term stay in cache.
 _ENTRIES = 2**16
@@ -67,6 +68,11 @@ def dense(values: Array) -> Term:
 def sparse(values: Any) -> Term:
     """A CSR array."""
     return lambda at: values[at.run].toarray() if at.run else np.asarray(values[at.rows, at.columns])
+
+
+def readable(matrix: Stored) -> Stored:
+    """An operator's entries cost a product a row, so they are worked out once."""
+    return matrix if matrix.readable else Dense(matrix.to_dense())
 
 
 def known(matrix: Readable) -> Term:

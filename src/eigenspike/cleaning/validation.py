@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenspike.arrays import Array, Indices
-from eigenspike.cleaning.terms import Matrix, known
+from eigenspike.cleaning.terms import Matrix, known, readable
 from eigenspike.denoising.records import Denoised
 from eigenspike.labelled import Labels
 from eigenspike.linalg.checks import probe, survey_checked
@@ -37,6 +37,7 @@ def replicate_error(
     cleaned: Matrix, matrix: Stored, replicate: Stored, labels: tuple[Labels | None, Labels | None]
 ) -> float:
     """The cleaned matrix's squared distance to the replicate over the raw one's, on shared entries off the diagonal."""
+    matrix, replicate = readable(matrix), readable(replicate)
     ours, theirs = shared_rows(labels[0], matrix.n, labels[1], replicate.n)
     survey_checked(replicate, labels[1], pack=False)
     places, copy = np.full(matrix.n, -1), Matrix(replicate.n, known(replicate))

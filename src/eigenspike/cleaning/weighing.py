@@ -75,7 +75,8 @@ def made_safe(blend: Array, source: Matrix, samples: float, wild: Indices) -> Ar
     rows, columns = kept_pairs(source, Matrix(n, dense(blend)), samples, wild)
     blend[rows, columns] = blend[columns, rows] = source.entries(rows, columns)
     values, vectors = scipy.linalg.eigh(blend, subset_by_index=(0, min(n, max(n // 16, 100)) - 1))
-    wanted = np.maximum(values, safe_variances(vectors, source, samples))
+    shown = np.sum([np.sum(vectors[run] * (block @ vectors), axis=0) for run, block in source.blocks()], axis=0)
+    wanted = np.maximum(values, safe_variances(shown, samples, n))
     raised = (vectors * np.sqrt(wanted - values))[:, wanted > values]
     blend += raised @ raised.T
     if len(values) < n and values[-1] < np.median(wanted):  # There are more of them than were computed.
@@ -111,13 +112,12 @@ def _refute(given: Array, cleaned: Array, samples: float) -> Mask:
     return np.asarray(np.abs(given - cleaned) > limit * (1 - given * cleaned))
 
 
-def safe_variances(vectors: Array, source: Matrix, samples: float) -> Array:
-    """The least variance to allow along each of these directions: half of what the samples show there.
+def safe_variances(shown: Array, samples: float, n: int) -> Array:
+    """The least variance to allow in directions where the samples have shown these: half as much.
 
     A direction in which they show none, such as the difference of two copies, gets what one sample would add.
     """
-    shown = sum(np.sum(vectors[run] * (block @ vectors), axis=0) for run, block in source.blocks())
-    return np.where((shown > 1e-10) & (samples > source.n), shown / 2, np.maximum(shown / 2, 1 / samples))
+    return np.where((shown > 1e-10) & (samples > n), shown / 2, np.maximum(shown / 2, 1 / samples))
 
 
 def unit_diagonal(covariance: Array) -> Array:
