@@ -60,7 +60,7 @@ def backtest(subsets, lengths, late_lengths, rng):
 
 
 def small(rng):
-    backtest({15: 8, 50: 3}, (25, 60, 125, 250, 500), (60, 250), rng)
+    backtest({15: 16, 50: 3}, (25, 60, 125, 250, 500), (60, 250), rng)
 
 
 def large(rng):

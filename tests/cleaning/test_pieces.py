@@ -73,7 +73,7 @@ def test_a_family_keeps_all_of_its_correlations_or_none():
     given_ = np.eye(30)
     given_[:3, :3] = [[1, 0.8, 0.8], [0.8, 1, 0.75], [0.8, 0.75, 1]]
     halved = (given_ + np.eye(30)) / 2
-    safe = made_safe(halved, Matrix(30, dense(given_)), 20, np.array([[1, 2], [0, 0]]))
+    safe = made_safe(halved, Matrix(30, dense(given_)), 60, np.array([[1, 2], [0, 0]]))
     np.testing.assert_allclose(safe, given_, atol=1e-12)
 
 

@@ -12,7 +12,7 @@ from eigenspike.cleaning import terms
 from eigenspike.cleaning.correlations import FIRST_THRESHOLDED, INPUT, Candidates
 from eigenspike.cleaning.repair import INDEFINITE, repair
 from eigenspike.cleaning.terms import Matrix, Places
-from eigenspike.cleaning.weighing import Weighing, kept_pairs, safe_variances
+from eigenspike.cleaning.weighing import Weighing, corrections, safe_variances
 from eigenspike.linalg.operator import require_dense
 from eigenspike.linalg.sparse import Sparse
 from eigenspike.linalg.stored import Dense, Stored
@@ -73,13 +73,10 @@ def cleaned(
 
 
 def _sparse_part(candidates: Candidates, weights: Array, smooth: terms.Term, wild: Indices) -> scipy.sparse.csr_array:
-    """What thresholding keeps of the residuals, and what it takes to put back the entries that must stay."""
+    """What thresholding keeps of the residuals, and the corrections to single entries."""
     n, extra = len(candidates.factors), _thresholded(candidates, weights)
     source, blend = Matrix(n, candidates.sample), Matrix(n, terms.weighted_sum([smooth, terms.sparse(extra)], [1, 1]))
-    rows, columns = kept_pairs(source, blend, candidates.samples, wild)
-    changes = source.entries(rows, columns) - blend.entries(rows, columns)
-    lower = scipy.sparse.csr_array((changes, (rows, columns)), shape=(n, n))
-    return scipy.sparse.csr_array(extra + lower + lower.T)
+    return scipy.sparse.csr_array(extra + corrections(source, blend, candidates.samples, wild))
 
 
 def _thresholded(candidates: Candidates, weights: Array) -> scipy.sparse.csr_array:

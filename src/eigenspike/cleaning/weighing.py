@@ -9,7 +9,7 @@ import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 
-from eigenspike.arrays import Array, Indices, Mask
+from eigenspike.arrays import Array, Indices
 from eigenspike.cleaning.blend import Trial, likeliest
 from eigenspike.cleaning.correlations import INPUT, Candidates, candidates_of
 from eigenspike.cleaning.result import replicate_error
@@ -23,6 +23,8 @@ MOST_WEIGHED, _SAMPLED = 1000, 400
 _ONE_IN = 4
 # Wild entries that link more rows than this are no family, and the entries between them are cleaned as usual.
 _LARGEST_FAMILY = 20
+# With fewer samples than this for each member, a family's own small eigenvalues are mostly noise.
+_SAMPLES_PER_RELATIVE = 20
 _FALSE_ALARM = 0.01
 
 
@@ -70,10 +72,10 @@ def blended(candidates: Candidates, weights: Array) -> Matrix:
 
 
 def made_safe(blend: Array, source: Matrix, samples: float, wild: Indices) -> Array:
-    """Put back the entries that must stay, and raise each small eigenvalue that is less than is safe. In place."""
+    """Correct the entries, and raise each small eigenvalue that is less than is safe. In place."""
     n = len(blend)
-    rows, columns = kept_pairs(source, Matrix(n, dense(blend)), samples, wild)
-    blend[rows, columns] = blend[columns, rows] = source.entries(rows, columns)
+    changes = corrections(source, Matrix(n, dense(blend)), samples, wild).tocoo()
+    blend[changes.row, changes.col] += changes.data
     values, vectors = scipy.linalg.eigh(blend, subset_by_index=(0, min(n, max(n // 16, 100)) - 1))
     shown = np.sum([np.sum(vectors[run] * (block @ vectors), axis=0) for run, block in source.blocks()], axis=0)
     wanted = np.maximum(values, safe_variances(shown, samples, n))
@@ -84,32 +86,40 @@ def made_safe(blend: Array, source: Matrix, samples: float, wild: Indices) -> Ar
     return unit_diagonal(blend)
 
 
-def kept_pairs(source: Matrix, blend: Matrix, samples: float, wild: Indices) -> tuple[Indices, Indices]:
-    """The entries that stay as they came: the wild ones, those that refute the blend, and the rest of their families.
+def corrections(source: Matrix, blend: Matrix, samples: float, wild: Indices) -> scipy.sparse.csr_array:
+    """What to add to the blend, so that wild entries stay as they came and no other entry refutes it."""
+    n, blocks, count = source.n, [], 0
+    for (run, given), (_, cleaned) in zip(source.blocks(), blend.blocks(), strict=True):
+        blocks.append(scipy.sparse.csr_array(np.tril(_plausible(given, cleaned, samples) - cleaned, run.start - 1)))
+        if (count := count + blocks[-1].nnz) > _LARGEST_FAMILY * n:  # They are the rule, and no exceptions.
+            blocks = [scipy.sparse.csr_array((n, n))]
+            break
+    lower = scipy.sparse.csr_array(scipy.sparse.vstack(blocks))
+    rows, columns = _within_families(wild, n, min(_LARGEST_FAMILY, max(samples / _SAMPLES_PER_RELATIVE, 2)))
+    if len(rows):
+        rest = source.entries(rows, columns) - blend.entries(rows, columns) - lower[rows, columns]
+        lower = lower + scipy.sparse.csr_array((rest, (rows, columns)), shape=(n, n))
+    return scipy.sparse.csr_array(lower + lower.T)
+
+
+def _within_families(wild: Indices, n: int, largest: float) -> tuple[Indices, Indices]:
+    """Every pair of rows that wild entries link, directly or not.
 
     To keep two of three close relatives' correlations and shrink the third would make a false arbitrage.
     """
-    n = source.n
-    found = [wild]
-    for (run, given), (_, cleaned) in zip(source.blocks(), blend.blocks(), strict=True):
-        rows, columns = np.nonzero(np.tril(_refute(given, cleaned, samples), run.start - 1))
-        found.append(np.array([rows + run.start, columns]))
-        if sum(each.shape[1] for each in found[1:]) > _LARGEST_FAMILY * n:  # They are the rule, and no exceptions.
-            found = [wild]
-            break
-    pairs = np.hstack(found)
-    links = scipy.sparse.csr_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(n, n))
+    links = scipy.sparse.csr_array((np.ones(wild.shape[1]), tuple(wild)), shape=(n, n))
     families = connected_components(links, directed=False)[1]
-    small = np.flatnonzero(np.bincount(families)[families] <= _LARGEST_FAMILY)
+    small = np.flatnonzero(np.bincount(families)[families] <= largest)
     members = scipy.sparse.csr_array((np.ones(len(small)), (small, families[small])), shape=(n, n))
-    rows, columns = scipy.sparse.tril(members @ members.T + links + links.T, -1).nonzero()
+    rows, columns = scipy.sparse.tril(members @ members.T, -1).nonzero()
     return rows.astype(np.intp), columns.astype(np.intp)
 
 
-def _refute(given: Array, cleaned: Array, samples: float) -> Mask:
-    """Where some rows are too far from their blend, in Fisher's z, for chance anywhere in the matrix."""
+def _plausible(given: Array, cleaned: Array, samples: float) -> Array:
+    """Some rows of the blend, brought as near the input, in Fisher's z, as chance anywhere in the matrix allows."""
     limit = np.tanh(-ndtri(_FALSE_ALARM / given.shape[1] ** 2) / np.sqrt(max(samples - 2, 1)))
-    return np.asarray(np.abs(given - cleaned) > limit * (1 - given * cleaned))
+    given = np.clip(given, -1, 1)
+    return np.clip(cleaned, (given - limit) / (1 - limit * given), (given + limit) / (1 + limit * given))
 
 
 def safe_variances(shown: Array, samples: float, n: int) -> Array:
@@ -144,7 +154,7 @@ def _replicate_error(trials: list[Trial], weights: Array, share: float, gaussian
     for trial in trials:
         given, blend = trial.candidates[INPUT], np.tensordot(weights, trial.candidates, 1)
         fitted = trial.count * share / (1 - share)
-        changes.append(np.where(_refute(given, blend, fitted), 0, given - blend))
+        changes.append(given - _plausible(given, blend, fitted))
         differences.append(given - trial.held_out.T @ trial.held_out / trial.count)
         np.fill_diagonal(differences[-1], 0)
         # The held-out part has the rest of the difference's noise.
