@@ -43,11 +43,13 @@ def bethe(network: Network) -> Bethe:
         return np.asarray(np.bincount(parts, values), np.float64)
 
     # For each node, the sums of its weights' squares and fourth powers, once the hubs are damped.
-    second = fourth = degrees if network.unweighted else squares @ np.ones(network.n)
+    second = fourth = degrees if network.unweighted else np.asarray(squares.values.sum(axis=1), np.float64)
     damping = np.minimum(ratio(LARGEST_HUB * ratio(total(second), total(degrees > 0))[parts], second), 1)
-    if not network.unweighted or (damping[degrees > 0] < 1).any():
-        second = damping * (squares @ damping)
-        fourth = damping**2 * ((squares if network.unweighted else squares.squared()) @ damping**2)
+    quartics = squares if network.unweighted else Sparse(with_weights(tamed, squares.values.data**2))
+    if (damping[degrees > 0] < 1).any():
+        second, fourth = damping * (squares @ damping), damping**2 * (quartics @ damping**2)
+    elif not network.unweighted:
+        fourth = quartics.values.sum(axis=1)
     # Walks that never step back multiply by `branching` each step. Taking two steps allows for unlike sides.
     onward = damping * np.maximum(second - ratio(fourth, second), 0)
     branching = np.sqrt(ratio(total(onward * (squares @ onward)), total(second)))
@@ -71,8 +73,9 @@ def bethe(network: Network) -> Bethe:
 
 
 def _diagonal_share(squares: Array) -> Array:
-    """x²/(1 − x²), from the square of the entry x/(1 − x²)."""
-    return np.sqrt(squares + 0.25) - 0.5
+    """x²/(1 − x²), in place of the square of the entry x/(1 − x²)."""
+    squares += 0.25
+    return np.subtract(np.sqrt(squares, out=squares), 0.5, out=squares)
 
 
 def _edges_without_signs(network: Network, scaling: Array, cyclic: Mask) -> tuple[float, float]:

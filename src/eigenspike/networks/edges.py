@@ -21,6 +21,8 @@ LEAST_EFFECTIVE_SHARE, HEAVIEST = 0.75, 3.0
 _POWERS = 0.8 ** np.arange(32)
 _WEIGHTS_SAMPLED = 50_000
 _ROUNDING = 1e-3
+# Levels whose logarithms have less variance than this differ by a few per cent, which is not worth a pass.
+_LEAST_LEVELS = 1e-3
 HELD_OUT = 0.1
 
 
@@ -38,7 +40,8 @@ class Network:
             adjacency = adjacency - scipy.sparse.diags_array(adjacency.diagonal(), format="csr")
             adjacency.eliminate_zeros()
         network = cls(adjacency)
-        if network.unweighted or np.abs(adjacency.data).min() > _ROUNDING * np.abs(network._range).max():
+        lightest = np.abs(adjacency.data).min() if network.signed else network._range[0]
+        if lightest > _ROUNDING * np.abs(network._range).max():
             return network
         return cls(adjacency / 2 + adjacency.T / 2)  # A weight within rounding of 0 may lie on one side only.
 
@@ -71,16 +74,15 @@ class Network:
             return np.ones(self.n)
         logs = np.log(np.abs(self.adjacency.data))
         logs -= logs.mean()
-        means, chance = (
-            ratio(with_weights(self.adjacency, logs).sum(axis=1), self.degrees),
-            ratio(logs.var(), self.degrees),
-        )
-        real = max(np.average(means**2 - chance, weights=self.degrees), 0.0)
-        return np.exp(means * ratio(real, real + chance))
+        means = ratio(with_weights(self.adjacency, logs).sum(axis=1), self.degrees)
+        chance = ratio(logs @ logs / len(logs), self.degrees)
+        real = np.average(means**2 - chance, weights=self.degrees)
+        return np.exp(means * real / (real + chance)) if real > _LEAST_LEVELS else np.ones(self.n)
 
     @cached_property
     def _levelled(self) -> Array:
-        return np.asarray(np.abs(scaled(self.adjacency, 1 / self.levels).data))
+        weights = (scaled(self.adjacency, 1 / self.levels) if np.ptp(self.levels) else self.adjacency).data
+        return np.asarray(np.abs(weights) if self.signed else weights)
 
     @cached_property
     def tamed(self) -> Adjacency:
@@ -90,8 +92,11 @@ class Network:
         sizes = self._levelled / self._levelled.max()
         sample = sizes[:: len(sizes) // _WEIGHTS_SAMPLED + 1]
         power = next((power for power in _POWERS if effective_share(sample**power) >= LEAST_EFFECTIVE_SHARE), 0.0)
-        sizes = np.minimum(sizes**power / np.sqrt(np.mean(sample ** (2 * power))), HEAVIEST)
-        return with_weights(self.adjacency, np.copysign(sizes, self.adjacency.data))
+        typical = np.sqrt(np.mean(sample ** (2 * power)))
+        sizes **= power
+        sizes /= typical
+        np.minimum(sizes, HEAVIEST, out=sizes)
+        return with_weights(self.adjacency, np.copysign(sizes, self.adjacency.data, out=sizes))
 
     @cached_property
     def unit(self) -> float:
@@ -157,7 +162,7 @@ def ratio(above: Any, below: Any) -> Array:
 
 
 def effective_share(sizes: Array) -> float:
-    return float(np.mean(sizes) ** 2 / np.mean(sizes**2))
+    return float(np.mean(sizes) ** 2 / (sizes @ sizes / len(sizes)))
 
 
 def hold_out(adjacency: Adjacency, rng: np.random.Generator) -> tuple[Adjacency, Adjacency]:

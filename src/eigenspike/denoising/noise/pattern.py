@@ -30,7 +30,13 @@ def edges_of(matrix: Stored) -> "Network":
     if isinstance(matrix, Sparse):
         values = matrix.values
     else:
-        values = scipy.sparse.vstack([scipy.sparse.csr_array(block) for _, block in matrix.blocks()])
+        found = []
+        for run, block in matrix.blocks():
+            at = np.flatnonzero(block != 0)  # several times as fast as SciPy's conversion
+            found.append((at + run.start * matrix.n, block.take(at)))
+        places, weights = map(np.concatenate, zip(*found, strict=True))
+        starts = np.searchsorted(places, matrix.n * np.arange(matrix.n + 1)).astype(np.int32)
+        values = scipy.sparse.csr_array((weights, (places % matrix.n).astype(np.int32), starts), shape=(matrix.n,) * 2)
     return Network.of(values if np.isfinite(values.data.sum()) else Gappy.of(matrix).values)
 
 
