@@ -92,13 +92,6 @@ class EntryMask:
         np.add.at(image, rows, values[:, None] * block[columns])
         return np.asarray(image)
 
-    def hidden_shares(self, vectors: Array) -> Array:
-        """For each unit column v, the share of ‖vvᵀ‖² that lies in wild entries or on a hidden diagonal."""
-        squares, (rows, columns) = vectors**2, self.both_ways
-        return np.asarray(
-            self.hides_diagonal * np.sum(squares**2, axis=0) + np.sum(squares[rows] * squares[columns], axis=0)
-        )
-
     def imprint_norm(self, error: LowRank) -> float:
         """The spectral norm of the imprint of an error in the pilot, to within a fifth or so."""
         on_diagonal = float(np.abs(error.diagonal()).max()) * self.hides_diagonal

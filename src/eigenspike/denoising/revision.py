@@ -100,8 +100,6 @@ def _filled(evened: Evened, fit: Spectral, found: Components) -> tuple[Evened, A
         misfit = wild.diagonal_misfit(revised.residual, scaling)
         mask = replace(mask, hides_diagonal=True) if misfit > tolerance else mask
     if mask.hides_diagonal or mask.wild.size:
-        found = found.select(_seen_to_stand_out(found, evened.mask, earlier, fit.bulk))
-        pilot, ridge = shrunk_pilot(found, fit.bulk)
         waiting = False
         if (imprint := max(mask.imprint_norm(pilot - earlier), misfit)) > tolerance and len(ridge):
             clear = _clear_of_imprint(np.abs(found.strengths), len(earlier.weights), imprint)
@@ -111,13 +109,6 @@ def _filled(evened: Evened, fit: Spectral, found: Components) -> tuple[Evened, A
         misfit = np.inf if waiting else max(mask.imprint_norm(pilot - earlier), misfit)
         revised = replace(evened, mask=mask, pilot=pilot.scaled(1 / scaling))
     return revised, np.minimum(pilot.vectors**2 @ (1 / (1 + ridge)), evenness.ONE_ROW), misfit
-
-
-def _seen_to_stand_out(found: Components, mask: EntryMask, earlier: LowRank, bulk: Bulk) -> Mask:
-    """The components that pass the edge without what they filled in themselves. Any other would feed on that."""
-    weights = np.vecdot(found.vectors.T, (earlier @ found.vectors).T)
-    unaided = found.eigenvalues - weights * mask.hidden_shares(found.vectors)
-    return np.asarray(np.where(found.strengths > 0, unaided > bulk.upper_edge, unaided < bulk.lower_edge))
 
 
 def _clear_of_imprint(sizes: Array, known: int, imprint: float) -> Mask:

@@ -28,6 +28,8 @@ _LEAST_RESIDUAL = 0.05
 _CONSTRAINT = 0.05
 # The non-zero eigenvalues of real variables spread up to this many times as far as white noise's.
 _WIDEST_SPREAD = 2.0
+# A Gaussian that is cut at this many deviations keeps that share of its variance.
+_NOISE_DEVIATIONS, _VARIANCE_WITHIN = 2.5, 0.911
 # The skewness of m eigenvalues of a random matrix has a standard error of about this over m.
 _SKEWNESS_ERROR = 5.0
 
@@ -38,8 +40,8 @@ class Covariance(base.NoiseModel):
     description = "a sample covariance, whose noise multiplies"
 
     variances: Array | None = None  # None if the entries cannot be read
-    ratio: float | None = None  # variables per sample, if that is known
-    stated: bool = False  # whether the user gave the number of samples
+    stated: float | None = None  # variables per sample, as the user gave it
+    estimated: float | None = None  # the same from the matrix, if it has few variables
     correlation: bool = False
     level: float | None = None
 
@@ -79,10 +81,9 @@ class Covariance(base.NoiseModel):
         n, samples = glance.matrix.n, settings.n_samples
         ratio = n / samples if samples else None
         if not glance.matrix.readable or n < rank.SMALLEST_BULK:
-            return cls(None, ratio, bool(samples))
-        if ratio is None and n < _FEW_VARIABLES:
-            ratio = sampling_ratio(_complete_part(_correlation(glance)), n)
-        return cls(_variances(glance), ratio, bool(samples), _is_constant(glance.diagonal), level=1.0)
+            return cls(stated=ratio)
+        seen = sampling_ratio(_complete_part(_correlation(glance)), n) if n < _FEW_VARIABLES else None
+        return cls(_variances(glance), ratio, seen, _is_constant(glance.diagonal), level=1.0)
 
     def units(self, mask: EntryMask, pilot: LowRank) -> Array:
         if self.variances is None:
@@ -91,6 +92,12 @@ class Covariance(base.NoiseModel):
         shares = 1 - LowRank(pilot.vectors[:, factors], pilot.weights[factors]).diagonal() / self.variances
         floor = _LEAST_RESIDUAL * (np.median(shares[shares > 0]) if (shares > 0).any() else 1.0)
         return np.asarray((self.variances * np.maximum(shares, floor)) ** -0.5)
+
+    def normalised(self, scaling: Array, units: Array) -> Array:
+        """A row is noisy for want of samples. Its noise then leans toward the top of the bulk, as the few samples'
+        own does, so it is scaled down by half as much again."""
+        loudness = super().normalised(scaling, units) / units
+        return np.asarray(units * np.minimum(loudness, loudness**1.5))
 
     def null_space(self, spectrum: Spectrum, rounding: Rounding) -> tuple[float, Mask]:
         """With fewer samples than variables the rest of the eigenvalues are zero, but for errors in the entries.
@@ -112,7 +119,7 @@ class Covariance(base.NoiseModel):
         if not samples or not base.untied(distances, rounding):
             return Verdict.EXACT
         excess = base.spread(distances) / base.white_spread(samples, n)
-        expected = self.stated or self.correlation
+        expected = bool(self.stated) or self.correlation
         widest = _WIDEST_SPREAD if expected or samples >= base.FEWEST_SAMPLES else 1
         if samples >= rank.window(n) or (samples >= rank.SMALLEST_BULK and excess < widest):
             return None
@@ -121,17 +128,23 @@ class Covariance(base.NoiseModel):
 
     def edge_test(self, spectrum: Spectrum, side: int, rounding: float) -> rank.EdgeTest:
         test = base.fitted_edge_test(spectrum, rounding, repelling=True)
-        if self.ratio is None or side < 0:
+        ratio = self._ratio(spectrum)
+        if ratio is None or side < 0:
             return test
-        root = self.ratio**0.5
-        if self.stated and self.ratio < 1:
-            root = base.stated_radius(2 * root, spectrum) / 2
+        root = ratio**0.5
         # Johnstone's centre and scale for the largest eigenvalue of white noise.
         scale = rank.tracy_widom_scale(max(spectrum.size, self._size), 2 * root) * (1 + root) ** (4 / 3)
         mean = self.level or spectrum.median
         # With few samples a gap lies between their noise and the zeros, and what is above it is no outlier.
-        least = mean * (1 + root**2) if self.ratio > 1 else test.least
+        least = mean * (1 + root**2) if ratio > 1 else test.least
         return replace(test, known=rank.KnownEdge(mean * (1 + root) ** 2, mean * scale), least=least)
+
+    def _ratio(self, spectrum: Spectrum) -> float | None:
+        """Variables per sample as stated, unless the matrix shows far more noise, as dependent samples give."""
+        if self.stated is None or self.stated >= 1:
+            return self.stated or self.estimated
+        seen = self.estimated or (base.quartile_radius(spectrum) / 2) ** 2
+        return seen if seen > base.OVERDISPERSED * self.stated else self.stated
 
     @property
     def _size(self) -> int:
@@ -166,16 +179,16 @@ class Covariance(base.NoiseModel):
     def verdict(self, bulk: Bulk, rescaled: bool) -> Verdict:
         if self._size * (bulk.masses @ (bulk.nodes > bulk.mean / 1000)) < min(base.FEWEST_SAMPLES, self._size / 2):
             return Verdict.UNDERSAMPLED
-        wider = self.stated and self.ratio and bulk.variance > base.OVERDISPERSED * self.ratio * bulk.mean**2
+        wider = self.stated and bulk.variance > base.OVERDISPERSED * self.stated * bulk.mean**2
         return Verdict.OVERDISPERSED if wider else Verdict.CLEAR
 
 
 def sampling_ratio(correlation: Array, n: int) -> float | None:
     """Variables per sample, for n variables, from the correlation of m of them. It errs high, which is safe.
 
-    The partial correlations of T samples have noise of variance 1/(T − m), and few are truly far from zero. Their
-    median square is known to about 2.3/√pairs, and is raised by that much. With fewer samples than variables, the
-    matrix's rank counts them.
+    The partial correlations of T samples have noise of variance 1/(T − m), and few are truly far from zero. The
+    variance of those near zero is known to 2/√pairs, and is raised by that much. With fewer samples than variables,
+    the matrix's rank counts them.
     """
     values, vectors = np.linalg.eigh(correlation)
     regular, m = values > 1e-5, len(values)
@@ -185,7 +198,11 @@ def sampling_ratio(correlation: Array, n: int) -> float | None:
         return n / int(np.count_nonzero(regular))
     inverse = (vectors[:, regular] / values[regular]) @ vectors[:, regular].T
     partial = (inverse / np.sqrt(np.outer(inverse.diagonal(), inverse.diagonal())))[np.tril_indices(m, -1)]
-    variance = rank.typical_square(partial) * (1 + 2.3 / np.sqrt(len(partial)))
+    variance = rank.typical_square(partial)
+    for _ in range(3):
+        noise = partial[partial**2 <= _NOISE_DEVIATIONS**2 * variance]
+        variance = np.mean(noise**2) / _VARIANCE_WITHIN
+    variance *= 1 + 2 / np.sqrt(len(noise))
     return float(n * variance / (1 + m * variance)) or None
 
 
