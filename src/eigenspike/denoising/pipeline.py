@@ -21,7 +21,7 @@ from eigenspike.denoising.refit import Refit, refit
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.labelled import Labels
 from eigenspike.limits import require_memory
-from eigenspike.linalg.checks import precision, probe, require_complete, survey_checked
+from eigenspike.linalg.checks import precision, probe, survey_checked
 from eigenspike.linalg.lanczos import private_stream
 from eigenspike.linalg.scaled import Scaled
 from eigenspike.linalg.stored import LAPACK_ROWS, Dense, Stored
@@ -64,17 +64,10 @@ def denoise_matrix(matrix: Stored, labels: Labels | None, settings: Settings) ->
 def _checked(matrix: Stored, labels: Labels | None) -> tuple[Stored, Survey, Gappy | None]:
     require_memory(_BYTES_PER_ROW * matrix.n, f"Denoising {matrix.n:,} rows", "Leave out the rows that are empty.")
     log.info("Checking the matrix")
-    survey, gappy = survey_checked(matrix, labels), None
-    if survey is None:
-        gappy = Gappy.of(matrix, copies=3)
-        if not gappy.rows_with_data().any():
-            raise ValueError(
-                "Every entry off the diagonal is missing (NaN). Check how the matrix was computed or read."
-            )
-        values = gappy.values.astype(np.float32) if matrix.dtype == np.float32 else gappy.values
-        matrix = Dense(values, float(np.finfo(np.float16).eps) if matrix.dtype == np.float16 else matrix.epsilon)
-        survey = require_complete(survey_checked(matrix, labels))
-    return matrix, survey, gappy
+    if survey := survey_checked(matrix, labels):
+        return matrix, survey, None
+    gappy = Gappy.of(matrix, labels)
+    return gappy.matrix, gappy.survey, gappy
 
 
 def _distinct_part(matrix: Stored, survey: Survey, gappy: Gappy | None) -> tuple[Glance, Indices]:
