@@ -120,3 +120,14 @@ def test_housebuilders_make_no_false_arbitrage(data):
     estimates = es.denoise(np.cov(days[:504].T)).cleaned(), ledoit_wolf(days[:504])[0]
     ours, theirs = (np.std(days[504:756] @ known.portfolio(each)) for each in estimates)
     assert ours < theirs
+
+
+def test_a_few_stocks_with_late_listings_are_recognised_as_a_covariance():
+    rng, indefinite = np.random.default_rng(10), 0
+    for _ in range(8):
+        table = known.draw(stocks(15, rng), 60, rng)
+        table[-15:] *= 1.5
+        matrix = pd.DataFrame(table).mask(np.arange(60)[:, None] < np.resize([45, 0, 0], 15) - np.arange(15)).cov()
+        indefinite += np.linalg.eigvalsh(matrix)[0] < 0
+        assert np.linalg.eigvalsh(es.denoise(matrix).cleaned())[0] > 0
+    assert indefinite >= 4

@@ -59,7 +59,7 @@ class Covariance(base.NoiseModel):
         ):
             return False
         correlation = _correlation(glance)
-        if np.mean(np.abs(correlation) > 1.001) > 0.01:
+        if np.mean(np.abs(correlation) > 1.001) > max(0.01, 1 / len(correlation)):
             return False
         correlation = _complete_part(correlation)
         if 2 * len(correlation) < len(glance.corner[0]):
@@ -74,7 +74,9 @@ class Covariance(base.NoiseModel):
         if not hollow and (_is_constant(diagonal) or (definite and whole)):
             return True
         definite &= not hollow
-        return _wishart_shaped(values, rounding, benefit_of_doubt=definite) or (definite and _seems_definite(glance))
+        # Pairwise-complete rows push a few eigenvalues below zero, where additive noise puts half of them there.
+        nearly = definite or (not hollow and np.mean(values < -rounding) <= 1 / 4)
+        return _wishart_shaped(values, rounding, benefit_of_doubt=nearly) or (definite and _seems_definite(glance))
 
     @classmethod
     def of(cls, glance: Glance, settings: Settings) -> Self:
