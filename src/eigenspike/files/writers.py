@@ -64,9 +64,7 @@ def write_scores(scores: ArrayLike, labels: Names, path: str | os.PathLike[str])
     require_ending(file, COMPONENT_ENDINGS)
     names, rank = range(len(values)) if labels is None else labels, values.shape[1]
     if file.suffix.lower() != ".eigenvec":
-        heading = _plink_heading(names)
-        cells = names if len(heading) > 1 else [(name,) for name in names]
-        _write_text(file, [*(heading or ["label"]), *_components(rank)], cells, [values])
+        write_columns(values, labels, _components(rank), file)
     elif not rank:
         message = "No component stands out from the noise, so there is nothing to adjust for: %s is not written%s."
         logging.getLogger("eigenspike").warning(message, file, ", and the older one is removed" * file.is_file())
@@ -78,6 +76,15 @@ def write_scores(scores: ArrayLike, labels: Names, path: str | os.PathLike[str])
             text.write("\t".join(header) + "\n")
             rows = zip(people, values, strict=True)
             text.writelines("\t".join([*person, *map(repr, row.tolist())]) + "\n" for person, row in rows)
+
+
+def write_columns(values: NDArray[Any], labels: Names, headings: Sequence[str], path: str | os.PathLike[str]) -> None:
+    """A text table with a row for each label, which takes PLINK's columns if it is PLINK's."""
+    require_ending(Path(path), TABLE_ENDINGS)
+    names = range(len(values)) if labels is None else labels
+    heading = _plink_heading(names)
+    cells = names if len(heading) > 1 else [(name,) for name in names]
+    _write_text(Path(path), [*(heading or ["label"]), *headings], cells, [values])
 
 
 def write_loadings(loadings: ArrayLike, labels: Names, path: str | os.PathLike[str], alleles: Any = None) -> None:
