@@ -123,8 +123,8 @@ def _frame_values(frame: Any) -> Any:
 def _require_square(shape: tuple[int, ...]) -> None:
     if len(shape) != 2 or shape[0] != shape[1]:
         raise ValueError(
-            f"The matrix is not square: its shape is {shape}. If it is a table of observations, pass its "
-            "correlation (np.corrcoef or DataFrame.corr), or give the command --samples rows or --samples columns."
+            f"The matrix is not square: its shape is {shape}. If it is a table of observations, give it to "
+            "es.pca, or denoise its correlation (np.corrcoef, DataFrame.corr, or the command's --samples)."
         )
     if shape[0] == 0:
         raise ValueError("The matrix is empty. Pass one with at least one row.")
