@@ -78,7 +78,7 @@ RULES = [
     (glance.Glance, "usual_entry", lambda *_: 0.0, uneven.identity_by_state_with_families, 121),
     (glance.Glance, "is_centred", True, twenty_traits_of_five_items, 0),
     (distinct, "_BLOCKS", np.inf, forty_exact_blocks, 0),
-    (distinct, "_SUMMATION", -1.0, uneven.every_row_repeated, 120),
+    (distinct, "_SUMMATION", -1.0, uneven.every_row_repeated, 121),
     (spectral, "_FILLING_ERROR", 0.0, an_exact_matrix_with_any_diagonal, 0),
     (additive, "_MOST_FOR_MOMENTS", 0, at(40, uneven.some_large_diagonal_entries), 134),
     (covariance, "_FEW_VARIABLES", 0, a_weak_trait_in_sixteen_items, 0),

@@ -57,7 +57,7 @@ def standing_out(entries: Residual, scaling: Array, largest: float) -> Indices:
         tops[rows], columns[rows] = np.take_along_axis(sizes, places, 1) * scaling[rows, None], places[:, :depth]
     # An exponential tail through each row's later entries, continued to one entry in a hundred matrices.
     slopes = (tops[:, depth] - tops[:, -1]) / np.log(3)
-    usual = np.median(slopes[slopes > 0]) if slopes.any() else 0.0
+    usual = np.ptp(np.quantile(sample, 1 - np.minimum(np.array([2, 6]) * depth / n, 1))) / np.log(3)
     bounds = np.maximum(tops[:, depth] + np.maximum(slopes, usual) * np.log(100 * depth * n), least)
     rows, places = np.nonzero(tops[:, :depth] > bounds[:, None])
     columns, sizes = columns[rows, places], tops[rows, places]

@@ -175,4 +175,4 @@ def _with_known_edge(noise: _GramNoise, gram: Array, loudest: float) -> _GramNoi
     shown = sampling_ratio(gram / np.outer(deviations, deviations), len(gram))
     if shown is None and noise.sides[0] >= rank.SMALLEST_BULK:
         return noise
-    return replace(noise, ratio=max(noise.sides[0] / noise.sides[1], shown or 0.0), level=loudest)
+    return replace(noise, estimated=max(noise.sides[0] / noise.sides[1], shown or 0.0), level=loudest)

@@ -37,7 +37,7 @@ def edges_of(matrix: Stored) -> "Network":
         places, weights = map(np.concatenate, zip(*found, strict=True))
         starts = np.searchsorted(places, matrix.n * np.arange(matrix.n + 1)).astype(np.int32)
         values = scipy.sparse.csr_array((weights, (places % matrix.n).astype(np.int32), starts), shape=(matrix.n,) * 2)
-    return Network.of(values if np.isfinite(values.data.sum()) else Gappy.of(matrix).values)
+    return Network.of(values if np.isfinite(values.data.sum()) else Gappy.of(matrix, None).matrix.to_dense())
 
 
 def recognised(matrix: Stored, missing: float, settings: Settings) -> "Network | None":
