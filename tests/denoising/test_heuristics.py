@@ -62,13 +62,12 @@ def at(n, make):
 
 # Where the rule lives, its name, what switches it off, and the matrix with its seed.
 RULES = [
-    (evenness, "mirrored_rows", no_rows, uneven.near_copies_of_one_row, 121),
+    (evenness, "mirror_images", lambda vectors, *_: no_rows(vectors.T), uneven.near_copies_of_one_row, 121),
     (evenness, "absorbed_rows", no_rows, uneven.some_large_diagonal_entries, 122),
     (evenness, "absorbed_groups", no_rows, uneven.a_kinship_with_families, 126),
     (evenness, "held_back", lambda proposed, *_: proposed, rows_with_no_noise, 1),
     (evenness, "_QUIETEST", np.inf, rows_with_no_noise, 21),
     (evenness, "is_uneven", lambda *_, **__: False, uneven.every_row_its_own_noise, 120),
-    (revision, "_MOST_CARE", 1.0, uneven.a_pairwise_complete_covariance_with_late_starters, 134),
     (revision, "_SUSPECTS", 0, uneven.near_copies_of_one_row, 121),
     (revision, "_clear_of_imprint", lambda sizes, *_: np.ones(len(sizes), bool), two_cohorts, 123),
     (wild, "LARGEST_FAMILY", 0, uneven.a_kinship_with_families, 121),
@@ -78,7 +77,7 @@ RULES = [
     (glance.Glance, "usual_entry", lambda *_: 0.0, uneven.identity_by_state_with_families, 121),
     (glance.Glance, "is_centred", True, twenty_traits_of_five_items, 0),
     (distinct, "_BLOCKS", np.inf, forty_exact_blocks, 0),
-    (distinct, "_SUMMATION", -1.0, uneven.every_row_repeated, 121),
+    (distinct, "_SUMMATION", -1.0, uneven.one_row_many_times, 121),
     (spectral, "_FILLING_ERROR", 0.0, an_exact_matrix_with_any_diagonal, 0),
     (additive, "_MOST_FOR_MOMENTS", 0, at(40, uneven.some_large_diagonal_entries), 134),
     (covariance, "_FEW_VARIABLES", 0, a_weak_trait_in_sixteen_items, 0),

@@ -17,22 +17,27 @@ _SCATTER = 0.15
 _ERRORS = 4.3
 # A row that is quieter than the usual one by more than this factor may have no noise to measure.
 _QUIETEST = 30.0
-# The noise of ten rows gives each of them a leverage of up to 0.05 from either end. One row's own gives it 0.5.
-_LEAST_LEVERAGE, _MOST_LEVERAGE = 0.025, 0.3
+# The noise of ten rows, once other components have mixed with it, rests on about this many.
+_FEW_ROWS = 25
+_DENSE = 3  # n·Σv⁴ for a vector with Gaussian entries
+_MOST_LEVERAGE = 0.3
 # With this much leverage, a row's diagonal entry or its noise is a component by itself.
 ONE_ROW = 0.8
 _MOST_COMPARED, _COLUMNS_COMPARED = 200, 1000
 
 
-def mirrored_rows(vectors: Array, signs: Array, loudness: Array) -> Mask:
-    """The rows that weigh heavily at both ends of the spectrum, and not because they were scaled up.
+def mirror_images(vectors: Array, signs: Array, loudness: Array) -> Mask:
+    """The components that have a partner of the other sign, whose sum or difference with them rests on a few rows.
 
-    Noise that is loud in one row, or shared by a few, makes a pair of components with opposite signs.
+    Noise that is loud in one row, or shared by a few, makes such a pair. Rows that were scaled up count for less.
     """
-    scaled_up = np.maximum(loudness**2 / np.mean(loudness**2), 1)
-    ends = np.stack([vectors**2 @ (signs > 0), vectors**2 @ (signs < 0)]) / scaled_up
-    both = np.minimum(np.sqrt(ends.prod(axis=0)), 2 * ends.min(axis=0))
-    return np.asarray(both > np.clip(4 * ends.mean(axis=1).max(), _LEAST_LEVERAGE, _MOST_LEVERAGE))
+    vectors = vectors / np.maximum(loudness / np.sqrt(np.mean(loudness**2)), 1)[:, None]
+    squares = vectors**2
+    even, odd = squares.T @ squares, (squares * vectors).T @ vectors
+    alone = even.diagonal()
+    together = (alone[:, None] + alone + 6 * even + 4 * np.abs(odd + odd.T)) / 4  # Σw⁴, for w = (u ± v)/√2
+    least = np.maximum(1.5 * np.maximum.outer(alone, alone), max(1 / _FEW_ROWS, 3 * _DENSE / len(vectors)))
+    return np.asarray(((together > least) & (np.outer(signs, signs) < 0)).any(axis=1))
 
 
 def absorbed_rows(vectors: Array, loudness: Array) -> Mask:

@@ -12,13 +12,12 @@ from eigenspike.denoising.glance import Glance
 from eigenspike.denoising.loop import NEGLIGIBLE
 from eigenspike.denoising.mask import EntryMask, joined, unshared
 from eigenspike.denoising.noise import NoiseModel
-from eigenspike.denoising.records import Bulk, Components
+from eigenspike.denoising.records import Components
 from eigenspike.denoising.residual import Panel, Residual
 from eigenspike.denoising.spectral import Spectral
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.operator import LowRank, Operator
 
-_MOST_CARE = 3.0
 # So many of the rows that doubtful components rest on are searched for shared noise.
 _SUSPECTS = 100
 
@@ -59,10 +58,10 @@ def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
     if fit.verdict in (Verdict.EXACT, Verdict.UNDERSAMPLED, Verdict.SMALL) or not deviation:
         return evened, Findings(evened.mask.wild), 0.0
     found = fit.components.select(fit.components.weights != 0)
-    mirrored = evenness.mirrored_rows(found.vectors, found.strengths, evened.scaling.loudness)
     alone = evenness.absorbed_rows(found.vectors, evened.scaling.loudness) & (evened.noise.level is None)
     families = evenness.absorbed_groups(found.vectors, evened.mask.both_ways)
-    doubtful = evenness.resting_on(found.vectors, mirrored | alone | families)
+    doubtful = evenness.resting_on(found.vectors, alone | families)
+    doubtful |= evenness.mirror_images(found.vectors, found.strengths, evened.scaling.loudness)
     findings = Findings(evened.mask.wild, bool(doubtful.any()))
     if not evened.source.matrix.readable:
         return evened, findings, 0.0
@@ -81,13 +80,7 @@ def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
         findings = replace(findings, correlated=correlated)
     # Scaling a row by 1 + ε changes the matrix by about 2ε of the noise's deviation.
     stretch = 2 * float(np.abs(np.log(revised.scaling.total / evened.scaling.total)).max())
-    return revised, replace(findings, wild=mask.wild), max(change, stretch) * _care(found, fit.bulk)
-
-
-def _care(found: Components, bulk: Bulk) -> float:
-    """How many times over a change counts. It must be small beside a weak component's distance from the edge, too."""
-    margins = np.maximum(found.eigenvalues - bulk.upper_edge, bulk.lower_edge - found.eigenvalues)
-    return float(np.clip(np.sqrt(bulk.variance) / margins.min(initial=np.inf), 1, _MOST_CARE))
+    return revised, replace(findings, wild=mask.wild), max(change, stretch)
 
 
 def _filled(evened: Evened, fit: Spectral, found: Components) -> tuple[Evened, Array, float]:

@@ -30,6 +30,8 @@ _CONSTRAINT = 0.05
 _WIDEST_SPREAD = 2.0
 # A Gaussian that is cut at this many deviations keeps that share of its variance.
 _NOISE_DEVIATIONS, _VARIANCE_WITHIN = 2.5, 0.911
+# With no diagonal to go by, entries that are all smaller than this are not taken for correlations.
+_FAINTEST = 0.01
 # The skewness of m eigenvalues of a random matrix has a standard error of about this over m.
 _SKEWNESS_ERROR = 5.0
 
@@ -54,7 +56,7 @@ class Covariance(base.NoiseModel):
         if not glance.has_corner:
             return _seems_definite(glance)
         hollow = not (diagonal > 0).any()
-        if (hollow and glance.mostly_zero) or (
+        if (hollow and (glance.mostly_zero or glance.survey.largest < _FAINTEST)) or (
             not hollow and (diagonal == 0).any() and len(diagonal) >= rank.SMALLEST_BULK
         ):
             return False
@@ -107,10 +109,10 @@ class Covariance(base.NoiseModel):
         Those errors show in the negative eigenvalues, and spread the zeros about as far upward.
         """
         values, counts = spectrum.values, spectrum.counts
-        if 4 * counts[values < 0].sum() > spectrum.size and values[0] < -rounding.total:
+        if 4 * counts[values < -rounding.total].sum() > spectrum.size:
             gaps = np.diff(values) * (values[:-1] < -2 * values[0])
             last = int(gaps.argmax())
-            if gaps[last] > values[last] - values[0] and spectrum.converged[last + 1]:
+            if gaps[last] > values[last] - values[0] and counts[last + 1 :].sum() >= rank.SMALLEST_BULK:
                 return 0.0, values <= values[last]
         centre, tied = super().null_space(spectrum, rounding)
         return (centre, tied) if tied.any() else (0.0, np.abs(values) <= rounding.total)
