@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+import real_matrices
 import uneven
 from spiked import goe, mirrored, signal
 
 import eigenspike as es
-from eigenspike.denoising import distinct, evenness, glance, revision, spectral, wild
+from eigenspike.denoising import assembly, distinct, evenness, glance, revision, spectral, wild
 from eigenspike.denoising.noise import additive, base, counts, covariance
 from eigenspike.denoising.refinement import sizes
 
@@ -77,8 +78,7 @@ RULES = [
     (glance.Glance, "usual_entry", lambda *_: 0.0, uneven.identity_by_state_with_families, 121),
     (glance.Glance, "is_centred", True, twenty_traits_of_five_items, 0),
     (distinct, "_BLOCKS", np.inf, forty_exact_blocks, 0),
-    (distinct, "_SUMMATION", -1.0, uneven.one_row_many_times, 121),
-    (spectral, "_FILLING_ERROR", 0.0, an_exact_matrix_with_any_diagonal, 0),
+    (spectral, "_FILLING_ERROR", 0.0, an_exact_matrix_with_any_diagonal, 1),
     (additive, "_MOST_FOR_MOMENTS", 0, at(40, uneven.some_large_diagonal_entries), 134),
     (covariance, "_FEW_VARIABLES", 0, a_weak_trait_in_sixteen_items, 0),
     (covariance, "_is_projector", lambda _: False, a_projector, 0),
@@ -127,3 +127,10 @@ def test_a_row_that_is_larger_all_round_is_not_shrunk_more(monkeypatch):
     error = np.sum((es.denoise(matrix).to_dense() - planted) ** 2)
     monkeypatch.setattr(sizes, "_LEAST_EVIDENCE", np.inf)
     assert error < np.sum((es.denoise(matrix).to_dense() - planted) ** 2) / 2
+
+
+def test_distant_relatives_in_hapmap_are_no_component(data, monkeypatch):
+    matrix = real_matrices.kinship(data, "odd_chr")
+    assert es.denoise(matrix).support.min() > 30
+    monkeypatch.setattr(assembly, "_FAMILY_SUPPORT", 0)
+    assert es.denoise(matrix).support.min() < 15

@@ -20,7 +20,7 @@ ROWS = np.arange(300)
 @pytest.mark.parametrize("kind", uneven.KINDS)
 def test_each_kind_of_uneven_matrix_has_its_rank(kind):
     # One draw in fifty is wrong, so two wrong out of three would be a chance of one in 800.
-    draws = [uneven.KINDS[kind](np.random.default_rng(seed), 160) for seed in range(3)]
+    draws = [uneven.KINDS[kind](np.random.default_rng(seed), 250) for seed in range(3)]
     assert sum(es.denoise(draw.matrix, refine=False).rank == draw.rank for draw in draws) >= 2
 
 
@@ -148,6 +148,14 @@ def test_a_rank_that_is_asked_for_gives_usable_columns(strengths):
     rng = np.random.default_rng(11)
     lengths = np.linalg.norm(es.denoise(signal(100, strengths, rng) + goe(100, rng), rank=3).embedding(), axis=0)
     assert lengths[len(strengths) :] == pytest.approx(1, abs=0.1)
+
+
+def test_repeated_rows_get_their_originals_fit_and_any_rank_can_be_asked_for():
+    rng, rows = np.random.default_rng(14), np.arange(120) // 2
+    matrix = signal(60, [6], rng) + goe(60, rng)
+    twice = matrix[np.ix_(rows, rows)]
+    np.testing.assert_allclose(es.denoise(twice).to_dense(), es.denoise(matrix).to_dense()[np.ix_(rows, rows)])
+    assert np.linalg.matrix_rank(es.denoise(twice, rank=70).embedding()) == 70
 
 
 def test_the_bulk_is_a_law_and_theory_agrees_with_the_fit():

@@ -34,8 +34,9 @@ def cautious_overlaps(
 
 
 def _beyond_the_tail(eigenvalues: Array, bulk: Bulk, n: int) -> Array:
-    """One less an exponential tail, whose length is the spread of the outermost √n eigenvalues at that end."""
-    lower, upper = np.interp([n**-0.5, 1 - n**-0.5], np.cumsum(bulk.masses) - bulk.masses / 2, bulk.nodes)
+    """One less an exponential tail, as long as the 4√n eigenvalues at that end by which its edge was judged."""
+    share = min(4 / np.sqrt(n), 1 / 2)
+    lower, upper = np.interp([share, 1 - share], np.cumsum(bulk.masses) - bulk.masses / 2, bulk.nodes)
     above = eigenvalues > bulk.mean
     gaps = np.where(above, eigenvalues - bulk.upper_edge, bulk.lower_edge - eigenvalues)
     lengths = np.where(above, bulk.upper_edge - upper, lower - bulk.lower_edge)

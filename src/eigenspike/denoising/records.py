@@ -1,7 +1,7 @@
 """The plain records that denoising takes and gives."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from eigenspike.laws import Empirical
 from eigenspike.theory.from_data import shrinkage_error
 
 Kind: TypeAlias = Literal["additive", "covariance", "counts"]
+_BY_COMPONENT = ("refined", "spectral_overlaps", "priors")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ class Components:
     def select(self, chosen: Indices | Mask) -> "Components":
         return Components(*(getattr(self, field.name)[..., chosen] for field in fields(self)))
 
+    def joined(self, other: "Components") -> "Components":
+        parts = ([getattr(each, field.name) for each in (self, other)] for field in fields(self))
+        return Components(*(np.concatenate(pair, axis=-1) for pair in parts))
+
     @property
     def support(self) -> Array:
         """How many rows each rests on."""
@@ -91,8 +96,14 @@ class Refinement:
     information: float  # Fisher information of the noise's entries over a Gaussian's; 1 if no score was applied
 
     def select(self, chosen: Indices) -> "Refinement":
-        rows = {name: getattr(self, name)[chosen] for name in ("refined", "spectral_overlaps", "priors")}
+        rows = {name: getattr(self, name)[chosen] for name in _BY_COMPONENT}
         return replace(self, deviations=self.deviations[:, chosen], **rows)
+
+    def joined(self, other: "Refinement") -> "Refinement":
+        rows: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _BY_COMPONENT
+        }
+        return replace(self, deviations=np.hstack([self.deviations, other.deviations]), **rows)
 
 
 @dataclass(frozen=True, eq=False)

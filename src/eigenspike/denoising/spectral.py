@@ -26,8 +26,8 @@ log = logging.getLogger("eigenspike")
 _LAST_RESORT_ROWS = 8000
 # Single precision will do while its rounding is below this share of the bulk's width, and so below its spacings.
 _SINGLE_SHARE = 5e-4
-# Once most errors in an exact matrix's filled entries are down to its rounding, the worst are this many times that.
-_FILLING_ERROR = 100.0
+# When most of an exact matrix's filled entries are right to its rounding, the worst err by this share of the signal.
+_FILLING_ERROR = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +114,7 @@ def shrunk(
     vectors = np.multiply(vectors, fixed_signs(vectors), order="C")
     components = Components(vectors, eigenvalues, strengths, strengths * overlaps, overlaps, outliers.p_values[chosen])
     if exact:
-        real = (strengths == 0) | (np.abs(strengths) > _FILLING_ERROR * test.rounding.relative)
+        real = (strengths == 0) | (np.abs(strengths) > _FILLING_ERROR * np.abs(strengths).max(initial=0))
     else:
         real = test.noise.is_signal(components, bulk, scaling)
     components = components.select(real)
