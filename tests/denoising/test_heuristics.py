@@ -65,7 +65,6 @@ def at(n, make):
 RULES = [
     (evenness, "mirror_images", lambda vectors, *_: no_rows(vectors.T), uneven.near_copies_of_one_row, 121),
     (evenness, "absorbed_rows", no_rows, uneven.some_large_diagonal_entries, 122),
-    (evenness, "absorbed_groups", no_rows, uneven.a_kinship_with_families, 126),
     (evenness, "held_back", lambda proposed, *_: proposed, rows_with_no_noise, 1),
     (evenness, "_QUIETEST", np.inf, rows_with_no_noise, 21),
     (evenness, "is_uneven", lambda *_, **__: False, uneven.every_row_its_own_noise, 120),

@@ -80,7 +80,7 @@ def _are_families(components: Components, related: Indices) -> Mask:
     """
     few = components.support <= _FAMILY_SUPPORT * LARGEST_FAMILY
     minority = 2 * len(related) < len(components.vectors) and len(components.vectors) >= 10 * LARGEST_FAMILY
-    return np.asarray(few & minority & (np.sum(components.vectors[related] ** 2, axis=0) > 3 / 4))
+    return np.asarray(few & minority & (np.sum(components.vectors[related] ** 2, axis=0) > 1 / 2))
 
 
 def _padded(components: Components, refinement: Refinement, rank: int) -> tuple[Components, Refinement]:

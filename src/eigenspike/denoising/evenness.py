@@ -47,14 +47,6 @@ def absorbed_rows(vectors: Array, loudness: Array) -> Mask:
     return np.asarray(leverages > np.where(noisy, min(leverages.mean() + _MOST_LEVERAGE, ONE_ROW), ONE_ROW))
 
 
-def absorbed_groups(vectors: Array, pairs: Indices) -> Mask:
-    """The rows of each family, given by its pairs in both orders, whose sum is much of what the components span."""
-    rows, columns = pairs
-    shared = np.bincount(rows, np.vecdot(vectors[rows], vectors[columns]), len(vectors))
-    leverages = np.sum(vectors**2, axis=1)
-    return np.asarray((shared > 0) & (shared + leverages > max(_MOST_LEVERAGE, 8 * leverages.mean())))
-
-
 def resting_on(vectors: Array, rows: Mask) -> Mask:
     """The components that owe much to those rows. A row's own noise puts half of its weight there, or a bit less."""
     return np.asarray(rows @ vectors**2 > 1 / 4)

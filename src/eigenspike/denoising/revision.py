@@ -59,8 +59,7 @@ def revise(evened: Evened, fit: Spectral) -> tuple[Evened, Findings, float]:
         return evened, Findings(evened.mask.wild), 0.0
     found = fit.components.select(fit.components.weights != 0)
     alone = evenness.absorbed_rows(found.vectors, evened.scaling.loudness) & (evened.noise.level is None)
-    families = evenness.absorbed_groups(found.vectors, evened.mask.both_ways)
-    doubtful = evenness.resting_on(found.vectors, alone | families)
+    doubtful = evenness.resting_on(found.vectors, alone)
     doubtful |= evenness.mirror_images(found.vectors, found.strengths, evened.scaling.loudness)
     findings = Findings(evened.mask.wild, bool(doubtful.any()))
     if not evened.source.matrix.readable:

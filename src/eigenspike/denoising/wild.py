@@ -12,6 +12,9 @@ from eigenspike.linalg.stored import LAPACK_ROWS
 LARGEST_FAMILY = 10
 # 6.6 deviations of Gaussian noise, from its 90th and its 99th percentile. No smaller entry stands out in its rows.
 _SUSPICIOUS = np.array([4.0, 2.56])
+# An entry stands out at this many times its row's eleventh largest. With an exponential tail that one is ln(n/11)
+# long, and the largest of the whole matrix ln(n²/2), which is less than this many times as much from n = 200.
+_STANDS_OUT = 3.5
 # Gaussian noise passes this many deviations in one entry of 25 million.
 _DEVIATIONS = 5.5
 # An entry of √n deviations makes an outlier by itself, and one of this share of that makes none.
@@ -47,21 +50,17 @@ def standing_out(entries: Residual, scaling: Array, largest: float) -> Indices:
     least = np.min(np.quantile(sample, [0.9, 0.99]) * _SUSPICIOUS) if depth and len(sample) else np.inf
     if largest <= least:
         return no_pairs()
-    tops, columns = np.zeros((n, 3 * depth + 1)), np.zeros((n, depth), np.intp)
+    tops, columns = np.zeros((n, depth + 1)), np.zeros((n, depth + 1), np.intp)
     for part, block in entries.blocks():
         sizes = np.abs(block * scaling, out=block)
         rows = np.flatnonzero(sizes.max(axis=1) * scaling[part] > least)
         sizes, rows = sizes[rows], rows + part.start
-        places = np.argpartition(sizes, -3 * depth - 1)[:, -3 * depth - 1 :]
-        places = np.take_along_axis(places, np.argsort(-np.take_along_axis(sizes, places, 1)), 1)
-        tops[rows], columns[rows] = np.take_along_axis(sizes, places, 1) * scaling[rows, None], places[:, :depth]
-    # An exponential tail through each row's later entries, continued to one entry in a hundred matrices.
-    slopes = (tops[:, depth] - tops[:, -1]) / np.log(3)
-    usual = np.ptp(np.quantile(sample, 1 - np.minimum(np.array([2, 6]) * depth / n, 1))) / np.log(3)
-    bounds = np.maximum(tops[:, depth] + np.maximum(slopes, usual) * np.log(100 * depth * n), least)
-    rows, places = np.nonzero(tops[:, :depth] > bounds[:, None])
+        columns[rows] = np.argpartition(sizes, -depth - 1)[:, -depth - 1 :]
+        tops[rows] = np.take_along_axis(sizes, columns[rows], 1) * scaling[rows, None]
+    bounds = np.maximum(_STANDS_OUT * tops[:, 0], least)
+    rows, places = np.nonzero(tops > bounds[:, None])
     columns, sizes = columns[rows, places], tops[rows, places]
-    wild = (rows > columns) & (sizes > bounds[columns]) & (sizes > _ROUNDING * tops.max()) & (slopes[rows] > 0)
+    wild = (rows > columns) & (sizes > bounds[columns]) & (tops[rows, 0] > _ROUNDING * sizes)
     if not entries.mask.hides_diagonal:
         diagonal = entries.diagonal() - np.median(entries.diagonal())
         wild &= sizes**2 > 4 * np.abs(diagonal[rows] * diagonal[columns]) * (scaling[rows] * scaling[columns]) ** 2
