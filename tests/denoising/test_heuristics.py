@@ -65,8 +65,7 @@ def at(n, make):
 RULES = [
     (evenness, "mirror_images", lambda vectors, *_: no_rows(vectors.T), uneven.near_copies_of_one_row, 121),
     (evenness, "absorbed_rows", no_rows, uneven.some_large_diagonal_entries, 122),
-    (evenness, "held_back", lambda proposed, *_: proposed, rows_with_no_noise, 1),
-    (evenness, "_QUIETEST", np.inf, rows_with_no_noise, 21),
+    (evenness, "held_back", lambda proposed, *_: proposed, rows_with_no_noise, 9),
     (evenness, "is_uneven", lambda *_, **__: False, uneven.every_row_its_own_noise, 120),
     (revision, "_SUSPECTS", 0, uneven.near_copies_of_one_row, 121),
     (revision, "_clear_of_imprint", lambda sizes, *_: np.ones(len(sizes), bool), two_cohorts, 123),

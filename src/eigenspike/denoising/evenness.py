@@ -15,8 +15,6 @@ _LOUD_ROW = 1.5
 _SCATTER = 0.15
 # Each test of the residual takes this many standard errors, which one row in 100,000 passes by chance.
 _ERRORS = 4.3
-# A row that is quieter than the usual one by more than this factor may have no noise to measure.
-_QUIETEST = 30.0
 # The noise of ten rows, once other components have mixed with it, rests on about this many.
 _FEW_ROWS = 25
 _DENSE = 3  # n·Σv⁴ for a vector with Gaussian entries
@@ -82,7 +80,7 @@ def even_scaling(squares: Operator, units: Array, leverages: Array, regularised:
     floor = regularised * REGULARISATION * sums.sum() / squares.n**2
     relative = np.sqrt(balance(squares, sums, floor) * (1 - leverages)) / units
     usual = np.median(relative[relative > 0]) if relative.any() else 1.0
-    return np.asarray(units * np.where(relative > 0, np.minimum(relative, _QUIETEST * usual), usual))
+    return np.asarray(units * np.where(relative > 0, relative, usual))
 
 
 def held_back(proposed: Array, current: Array, leverages: Array) -> Array:
