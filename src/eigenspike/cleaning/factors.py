@@ -67,5 +67,9 @@ def shrunk_eigenvalues(values: Array, samples: float) -> Array:
         # The spectrum reaches zero, where the few nearest eigenvalues would decide the formula.
         nearest = n - rank + int(np.sqrt(rank) / 2)
         shrunk[:nearest] = np.median(shrunk[nearest : nearest + max(int(np.sqrt(rank)), 3)])
-    shrunk = isotonic_regression(shrunk).x
-    return np.asarray(shrunk * values.sum() / shrunk.sum())
+    # The kernel biases the bulk, and keeping the trace would pass that on to the factors. Far ones need no kernel.
+    bulk = values[: -count_factors(values[::-1], values.sum(), n, samples)]
+    far = values > 2 * max(bulk[-1], values[-rank])
+    shrunk[far] = values[far] / (1 + np.sum(bulk / (values[far, None] - bulk), axis=1) / samples) ** 2
+    shrunk[~far] *= (values[~far].sum() + np.sum(values[far] - shrunk[far])) / shrunk[~far].sum()
+    return np.asarray(isotonic_regression(shrunk).x)
