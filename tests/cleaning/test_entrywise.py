@@ -86,3 +86,19 @@ def test_validate_alone_foretells_the_error_against_a_replicate(kind):
     fit = es.denoise(draw())
     assert fit.validate() == pytest.approx(fit.validate(draw()), abs=0.06)
     assert fit.validate() < 0.9
+
+
+def test_small_counts_are_shrunk_though_large_ones_are_not():
+    rng = np.random.default_rng(8)
+    activity = np.resize([0.7, 0.7, 0.7, 10.0], 200)
+    rates = mirrored(np.outer(activity, activity) * rng.gamma(10, 1 / 10, (200, 200)))
+    counts, quiet = mirrored(rng.poisson(rates)), np.ix_(activity < 1, activity < 1)
+    assert replicate_error(es.denoise(counts).cleaned()[quiet], counts[quiet], rates[quiet]) < 0.15
+
+
+def test_dense_blocks_of_edges_come_back_as_their_chances():
+    rng, groups = np.random.default_rng(9), np.arange(120) % 3
+    chances = np.where(groups[:, None] == groups, 0.9, 0.02)
+    fit = es.denoise(mirrored(rng.random((120, 120)) < chances))
+    assert fit.validate() == pytest.approx(fit.validate(mirrored(rng.random((120, 120)) < chances)), abs=0.05)
+    assert fit.cleaned()[groups[:, None] == groups].std() < 0.2

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
+from scipy.stats import norm
 from spiked import goe
 
 from eigenspike.cleaning import noise_level
@@ -97,3 +98,24 @@ def test_neighbours_are_summed_on_one_side_of_the_diagonal():
     expected = [lower[i : i + 3, j : j + 3].sum() - values[i, j] for i, j in zip(rows, columns, strict=True)]
     np.testing.assert_allclose(sums.entries(columns, rows), expected)
     np.testing.assert_allclose(sums.to_dense()[rows, columns], expected)
+
+
+def test_a_loud_factor_keeps_its_size_when_the_bulk_is_shrunk():
+    rng = np.random.default_rng(2)
+    table = known.draw(np.diag(np.append(np.geomspace(0.3, 3, 199), 100)), 220, rng)
+    values = np.linalg.eigvalsh(table.T @ table / 220)
+    # It loses twice the bulk's mean times the ratio (Benaych-Georges and Nadakuditi).
+    assert shrunk_eigenvalues(values, 220)[-1] == pytest.approx(values[-1] - 2 * values[:-1].sum() / 220, rel=0.003)
+
+
+def test_a_family_too_large_for_its_samples_is_cleaned_like_the_rest():
+    given_ = np.corrcoef(np.random.default_rng(3).standard_normal((12, 14)))
+    chain = np.array([np.arange(1, 12), np.arange(11)])
+    assert np.linalg.eigvalsh(made_safe(np.eye(12), Matrix(12, dense(given_)), 13, chain))[0] > 0.5
+
+
+def test_a_correlation_moves_no_further_than_chance_allows():
+    given_ = np.eye(30)
+    given_[0, 1] = given_[1, 0] = 0.9
+    kept = made_safe(np.eye(30), Matrix(30, dense(given_)), 402, NO_PAIRS)[0, 1]
+    assert np.arctanh(0.9) - np.arctanh(kept) == pytest.approx(norm.isf(0.01 / 30**2) / 20)

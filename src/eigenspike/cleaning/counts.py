@@ -87,8 +87,6 @@ def _blended(record: Denoised, matrix: Stored, rng: np.random.Generator) -> Clea
         values = np.vstack([values, Matrix(n, local).entries(at.rows, at.columns)])
         slopes = np.vstack([slopes, from_degrees])
     slopes[1:] = np.minimum(slopes[1:], values[1:])  # With one count less, none is below zero.
-    # A 0/1 entry cannot show its own variance, p(1 − p), so the signal's held-out value stands for one factor.
-    variances = counts * (1 - (expected - slopes[_SIGNAL])) if binary else counts
     if not binary and not _vary_as_counts(values, slopes, pairs):
         return Cleaning(1.0, with_links)
     linked = record.network is not None and (binary or not bins.any())
@@ -96,7 +94,7 @@ def _blended(record: Denoised, matrix: Stored, rng: np.random.Generator) -> Clea
     members, gain, weights = np.searchsorted(edges, level), 0.0, np.empty((len(terms), len(edges) + 1))
     for group in range(len(edges) + 1):
         some = members == group
-        risk = entrywise.Risk.of(values[:, some] - counts[some], slopes[:, some], variances[some], masses[some])
+        risk = entrywise.Risk.of(values[:, some] - counts[some], slopes[:, some], counts[some], masses[some])
         weights[:, group] = risk.best()
         gain += risk.gain(weights[:, group])
 
@@ -105,7 +103,7 @@ def _blended(record: Denoised, matrix: Stored, rng: np.random.Generator) -> Clea
             return with_links(min(weights[_INPUT, 0], _MOST_INPUT), weighted_sum([excess], [weights[_EXCESS, 0]]))
         return finished(_by_group(terms, weights, lambda at: np.searchsorted(edges, band(at))))
 
-    return Cleaning(replicate_error(gain, float(masses @ variances)), build)
+    return Cleaning(replicate_error(gain, float(masses @ counts)), build)
 
 
 def _local(given: Term, band: Term, n: int) -> Term:

@@ -50,7 +50,11 @@ def clean_covariance(record: Denoised, matrix: Stored, rng: np.random.Generator)
     def build() -> Matrix:
         loadings, wild = _loadings(record, variances), np.array([record.wild.rows, record.wild.columns])
         if whole:
-            adapt = partial(_with_refined, loadings[kept]) if record.refinement and record.refinement.refined.any() else None
+            adapt = (
+                partial(_with_refined, loadings[kept])
+                if record.refinement and record.refinement.refined.any()
+                else None
+            )
             values, residuals = sampled.cleaned(weighing.weights, (np.cumsum(kept) - 1)[wild], adapt)
             blend, behind = padded(Matrix(len(some), dense(values)), kept), np.minimum(counts, sampled.samples)
         else:

@@ -10,6 +10,8 @@ from eigenspike.linalg.operator import Operator
 NULL = 1e-7
 # The residual variances hardly depend on factors beyond the strongest, or on rounds beyond these.
 _MOST_FACTORS, _ROUNDS = 20, 4
+# An eigenvalue is far from the bulk if at most this many for each sample exceed its half. They move it by that share.
+_FEW = 0.05
 
 
 def count_factors(largest: Array, trace: float, n: int, samples: float) -> int:
@@ -68,8 +70,11 @@ def shrunk_eigenvalues(values: Array, samples: float) -> Array:
         nearest = n - rank + int(np.sqrt(rank) / 2)
         shrunk[:nearest] = np.median(shrunk[nearest : nearest + max(int(np.sqrt(rank)), 3)])
     # The kernel biases the bulk, and keeping the trace would pass that on to the factors. Far ones need no kernel.
-    bulk = values[: -count_factors(values[::-1], values.sum(), n, samples)]
-    far = values > 2 * max(bulk[-1], values[-rank])
-    shrunk[far] = values[far] / (1 + np.sum(bulk / (values[far, None] - bulk), axis=1) / samples) ** 2
+    values = np.maximum(values, 0)
+    smaller = np.searchsorted(values, values / 2)
+    far = (n - smaller <= max(samples * _FEW, 1)) & (smaller > n - rank + rank // 2)
+    for place in np.flatnonzero(far):
+        below = values[: smaller[place]]
+        shrunk[place] = values[place] / (1 + np.sum(below / (values[place] - below)) / samples) ** 2
     shrunk[~far] *= (values[~far].sum() + np.sum(values[far] - shrunk[far])) / shrunk[~far].sum()
     return np.asarray(isotonic_regression(shrunk).x)
