@@ -32,7 +32,7 @@ def summary(name, rows):
     gaps = gaps[~np.isnan(gaps)]
     row = {"kind": name, "draws": len(rows), "rank right": f"{right.mean():.1%}", "sure": f"{sure.mean():.1%}"}
     row["sure and wrong"] = f"{np.mean(sure * (1 - right)):.1%}"
-    return row | ({"claim − error": gaps.mean(), "|claim − error|": np.abs(gaps).mean()} if len(gaps) else {})
+    return row | ({"claim less error": gaps.mean(), "mean size of that": np.abs(gaps).mean()} if len(gaps) else {})
 
 
 if __name__ == "__main__":

@@ -57,3 +57,12 @@ def test_votes_are_not_taken_for_noise_on_two_values():
 
 def test_rows_of_uneven_scale_are_not_taken_for_heavy_tails():
     assert es.denoise(plant("gaussian", "uneven rows", [4], 400, 0)[0]).record.refinement.information == 1
+
+
+def test_a_lopsided_score_makes_no_component_of_the_rows_scales(monkeypatch):
+    rng = np.random.default_rng(0)
+    scales = np.exp(0.3 * rng.standard_normal(300))
+    matrix = mirrored(rng.exponential(size=(300, 300)) - 1) * np.outer(scales, scales)
+    assert es.denoise(matrix).rank == 0
+    monkeypatch.setattr("eigenspike.denoising.score._LEANING", np.inf)
+    assert es.denoise(matrix).rank > 0

@@ -34,6 +34,8 @@ _MOST_REPEATS = 0.05
 _MOST_ROW_EFFECT = 0.01
 # How far a clear component may move in the new fit.
 _AGREEMENT = 0.3
+# The entries of a unit vector that owes nothing to the constant have a standard normal sum.
+_LEANING = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +116,14 @@ def _densities(knots: Array, noise: Array) -> Array:
 
 
 def agree(first: Components, second: Components) -> bool:
-    """Along a clear component, a better estimate of the same signal lies between its weight and its strength."""
+    """Whether the fit after a score can be believed.
+
+    Along a clear component, a better estimate of the same signal lies between its weight and its strength. And no new
+    one may lean on the constant: a lopsided score turns any error in a row's scale into a shift of the whole row.
+    """
+    new = np.sum((first.vectors[:, first.weights != 0].T @ second.vectors) ** 2, axis=0) < 1 / 4
+    if (second.vectors[:, new & (second.weights != 0)].sum(axis=0) ** 2 > _LEANING**2).any():
+        return False
     clear = first.overlaps > 1 / 2
     along = (first.vectors[:, clear].T @ second.vectors) ** 2 @ second.weights / first.strengths[clear]
     return bool(np.all((along > (1 - _AGREEMENT) * first.overlaps[clear]) & (along < 1 + _AGREEMENT)))
