@@ -47,8 +47,8 @@ def denoising(scale, rng):
     yield "additive, learning priors", partial(es.denoise, matrix), arpack(matrix)
     fit, copy = es.denoise(matrix), ("a copy of the matrix", matrix.copy)
     yield "to_dense", fit.to_dense, copy
-    yield "cleaned, additive", fit.cleaned, copy
-    yield "validate", partial(fit.validate, matrix / 2), copy
+    yield "cleaned, additive", partial(fit.cleaned, matrix), copy  # Given the matrix, it caches nothing.
+    yield "validate", partial(fit.validate, matrix / 2, matrix), copy
     yield "price", fit.price, None
     gappy = np.where(mirrored(rng.random((n, n)) < 0.3), np.nan, matrix)
     yield "30% missing", partial(es.denoise, gappy), arpack(np.nan_to_num(gappy))
@@ -56,10 +56,14 @@ def denoising(scale, rng):
     yield "additive, learning the noise's score", partial(es.denoise, matrix), arpack(matrix)
     matrix = sample_covariance(n, 2 * n, STRENGTHS, rng)[0]
     yield "covariance", partial(es.denoise, matrix), arpack(matrix)
-    yield "cleaned, covariance", es.denoise(matrix).cleaned, ("Cholesky", partial(np.linalg.cholesky, matrix))
+    yield (
+        "cleaned, covariance",
+        partial(es.denoise(matrix).cleaned, matrix),
+        ("Cholesky", partial(np.linalg.cholesky, matrix)),
+    )
     matrix = mirrored(rng.poisson(block_rates(n, 4, 40, 5, rng)[0]))
     yield "counts, dense", partial(es.denoise, matrix), arpack(matrix.astype(float))
-    yield "cleaned, counts", es.denoise(matrix).cleaned, ("a copy of the matrix", matrix.copy)
+    yield "cleaned, counts", partial(es.denoise(matrix).cleaned, matrix), ("a copy of the matrix", matrix.copy)
     graph = block_graph(20_000 * scale, 200_000 * scale, 4, 0.5, True, rng)
     yield "counts, sparse", partial(es.denoise, graph), arpack(graph)
 
