@@ -17,6 +17,7 @@ class Table:
     left_out: Labels = ()  # the variables that hold text, which are not among the values
     alleles: Any = None  # for markers, columns × 2 strings: the allele that is counted, and the other
     notes: tuple[str, ...] = ()  # what a summary should say about the reading, a sentence each
+    file: str | None = None  # the name of the file that it was read from
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,12 @@ class Labelled:
         What a summary should say about the reading, such as the column that gave the weights. A sentence each.
     table
         If the matrix is a correlation, the table that it came from, with a column for each row of the matrix.
+    file
+        The name of the file that it was read from, without its folder.
     """
 
     values: Any
     labels: Labels | None = None
     notes: tuple[str, ...] = ()
     table: Table | None = None
+    file: str | None = None

@@ -144,6 +144,7 @@ class Denoised:
     notes: tuple[str, ...] = ()  # on how the file was read
     held_out_error: float | None = None  # what `validate()` gave, once a summary or a save has asked for it
     network: OfNetwork | None = None  # if the matrix was fitted as a network
+    file: str | None = None  # the name of the file that it was read from
 
     @property
     def n(self) -> int:

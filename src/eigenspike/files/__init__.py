@@ -76,7 +76,8 @@ def read(path: str | os.PathLike[str], **options: Any) -> "Labelled":
         raise ValueError("--samples reads a table of observations, not edges: leave out --layout.")
     with reading(file):
         found = _as_stored(file, chosen)
-        return correlation(oriented(found, chosen.samples)) if chosen.samples else square(found, chosen.symmetrize)
+        matrix = correlation(oriented(found, chosen.samples)) if chosen.samples else square(found, chosen.symmetrize)
+    return replace(matrix, file=file.name)
 
 
 def read_table(path: str | os.PathLike[str], **options: Any) -> "Table":
@@ -92,7 +93,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> "Table":
     samples = chosen.samples or ("columns" if file.is_dir() else "rows")
     chosen = replace(chosen, samples=samples)
     with reading(file):
-        return oriented(_as_stored(file, chosen), samples)
+        return replace(oriented(_as_stored(file, chosen), samples), file=file.name)
 
 
 def _as_stored(path: Path, options: Options) -> "Table":

@@ -81,6 +81,7 @@ def assemble(
         rows=table.rows,
         columns=table.columns,
         notes=table.notes,
+        file=table.file,
         components=components.select(shown),
         scores=scores,
         overlaps=overlaps[shown],

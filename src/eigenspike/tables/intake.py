@@ -27,7 +27,8 @@ def _with_names(table: Any) -> Table:
     if is_graph(table):
         table = adjacency(table, directed=True)
     if isinstance(table, Labelled):
-        return table.table or Table(table.values, table.labels, table.labels, notes=table.notes)
+        samples = table.table or Table(table.values, table.labels, table.labels, notes=table.notes)
+        return replace(samples, file=table.file)
     if library_of(table) == "pandas":
         return _of_frame(table)
     if hasattr(table, "obs_names"):  # AnnData

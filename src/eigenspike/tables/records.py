@@ -92,6 +92,7 @@ class TableRecord:
     relatives: Relatives
     projector: Projector
     alleles: NDArray[np.str_] | None = None  # columns × 2: the one that is counted, and the other
+    file: str | None = None  # the name of the file that it was read from
 
     @property
     def shape(self) -> tuple[int, int]:
