@@ -131,3 +131,10 @@ def test_a_few_stocks_with_late_listings_are_recognised_as_a_covariance():
         indefinite += np.linalg.eigvalsh(matrix)[0] < 0
         assert np.linalg.eigvalsh(es.denoise(matrix).cleaned())[0] > 0
     assert indefinite >= 4
+
+
+def test_copies_among_a_few_well_measured_variables_can_be_inverted():
+    rng = np.random.default_rng(11)
+    table = known.draw(stocks(12, rng), 5000, rng)
+    table[:, 1] = table[:, 0]
+    assert np.linalg.cond(es.denoise(np.corrcoef(table.T)).cleaned()) < 1e5

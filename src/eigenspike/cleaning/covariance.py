@@ -11,11 +11,11 @@ from eigenspike.cleaning.additive import clean_additive
 from eigenspike.cleaning.correlations import CANDIDATES, INPUT, Candidates
 from eigenspike.cleaning.repair import is_consistent, repair
 from eigenspike.cleaning.result import Cleaning
-from eigenspike.cleaning.sampled import MOST_SAMPLES, Sampled
+from eigenspike.cleaning.sampled import Sampled
 from eigenspike.cleaning.samples import unknown_variances
 from eigenspike.cleaning.terms import Matrix, Places, Term, dense, known, padded, scaled, uncorrelated, with_diagonal
 from eigenspike.cleaning.variances import moderated
-from eigenspike.cleaning.weighing import Weighing, variables_to_weigh
+from eigenspike.cleaning.weighing import MOST_SAMPLES, Weighing, variables_to_weigh
 from eigenspike.denoising.records import Denoised
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.stored import Stored

@@ -12,10 +12,15 @@ from eigenspike.cleaning.correlations import Candidates, candidates_of
 from eigenspike.cleaning.factors import NULL
 from eigenspike.cleaning.splits import compressed, split_covariance
 from eigenspike.cleaning.terms import Matrix, dense
-from eigenspike.cleaning.weighing import Weighing, blended, made_safe, unit_diagonal, variables_to_weigh, weigh
-
-# One over this is the least eigenvalue of a cleaned correlation, so more samples count as this many.
-MOST_SAMPLES = 10**9
+from eigenspike.cleaning.weighing import (
+    MOST_SAMPLES,
+    Weighing,
+    blended,
+    made_safe,
+    unit_diagonal,
+    variables_to_weigh,
+    weigh,
+)
 
 
 @dataclass(frozen=True, eq=False)

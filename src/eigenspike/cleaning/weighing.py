@@ -26,6 +26,10 @@ _LARGEST_FAMILY = 20
 # With fewer samples than this for each member, a family's own small eigenvalues are mostly noise.
 _SAMPLES_PER_RELATIVE = 20
 _FALSE_ALARM = 0.01
+# This many samples stand for a matrix with no noise, whose least eigenvalue is then one over it.
+MOST_SAMPLES = 10**9
+# Where there is noise, a direction with no variance gets at least this, which is far below that noise.
+_LEAST_VARIANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +131,8 @@ def safe_variances(shown: Array, samples: float, n: int) -> Array:
 
     A direction in which they show none, such as the difference of two copies, gets what one sample would add.
     """
-    return np.where((shown > 1e-10) & (samples > n), shown / 2, np.maximum(shown / 2, 1 / samples))
+    least = max(1 / samples, _LEAST_VARIANCE * (samples < MOST_SAMPLES))
+    return np.where((shown > 1e-10) & (samples > n), shown / 2, np.maximum(shown / 2, least))
 
 
 def unit_diagonal(covariance: Array) -> Array:
