@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from spiked import error, goe, mirrored, signal
 
 import eigenspike as es
-from eigenspike.networks import blocks, edges, kmeans, smoothing
+from eigenspike.networks import blocks, clusters, edges, kmeans, smoothing
 
 
 def agreement(graph, groups, count=None):
@@ -114,6 +114,13 @@ def test_a_kinship_gives_populations():
     calls = rng.binomial(2, rng.beta(15, 15, (4, 3000))[groups]).astype(float)
     calls = (calls - calls.mean(axis=0)) / calls.std(axis=0)
     assert (es.denoise(calls @ calls.T / 3000).communities() == groups).all()
+
+
+def test_a_wide_population_is_not_cut_in_two():
+    rng = np.random.default_rng(19)
+    groups = np.repeat([0, 1], [300, 200])
+    points = rng.standard_normal((500, 3)) * np.where(groups[:, None], 0.05, 1) + [[10, 0, 0]] * (groups[:, None] - 0.4)
+    assert (clusters.clusters(points, None, rng) == groups).all()
 
 
 def test_a_correlation_gives_sectors():

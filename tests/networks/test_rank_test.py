@@ -151,6 +151,7 @@ def test_a_clustered_graph_is_not_called_clear():
     assert es.denoise(graphs.nested(1500, 5, 6, np.random.default_rng(13))[0]).verdict == "edgeless"
     triangles = np.random.default_rng(13).integers(1500, size=(3, 2500))
     assert es.denoise(graphs.from_pairs(1500, triangles.ravel(), np.roll(triangles, 1, 0).ravel())).verdict != "clear"
+    assert es.denoise(nx.random_geometric_graph(800, 0.07, seed=1)).verdict == "edgeless"
     assert es.denoise(nx.ring_of_cliques(30, 6)).verdict == "correlated"
 
 
@@ -159,6 +160,17 @@ def test_a_rank_that_is_asked_for_has_usable_columns(asked):
     fit = es.denoise(two_groups(500, 10, 2, np.random.default_rng(14))[0], rank=asked)
     assert np.linalg.matrix_rank(fit.embedding()) == asked if asked else fit.rank == 0
     assert np.count_nonzero(fit.weights) == min(asked, 2)
+    assert fit.communities().max() == (asked >= 2)
+
+
+def test_a_ritz_value_that_may_mix_two_near_ties_has_not_converged():
+    values, heights = np.array([1.5, 2.0, 2.0001, 2.0002]), np.array([0.5, 1, 1, 1])
+    assert outliers._converged(values, np.full(4, 2e-4), heights, 2).tolist() == [True, False, True, False]
+
+
+def test_a_dense_graphs_narrower_noise_lets_weak_groups_show():
+    groups, rng = np.arange(500) % 2, np.random.default_rng(16)
+    assert rank(mirrored(rng.random((500, 500)) < np.where(groups[:, None] == groups, 0.825, 0.775))) == 2
 
 
 def test_the_critical_height_has_its_p_value():

@@ -49,7 +49,7 @@ def bethe(network: Network) -> Bethe:
     if (damping[degrees > 0] < 1).any():
         second, fourth = damping * (squares @ damping), damping**2 * (quartics @ damping**2)
     elif not network.unweighted:
-        fourth = quartics.values.sum(axis=1)
+        fourth = np.asarray(quartics.values.sum(axis=1), np.float64)
     # Walks that never step back multiply by `branching` each step. Taking two steps allows for unlike sides.
     onward = damping * np.maximum(second - ratio(fourth, second), 0)
     branching = np.sqrt(ratio(total(onward * (squares @ onward)), total(second)))

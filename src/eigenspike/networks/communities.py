@@ -19,9 +19,11 @@ def communities(
     network: Network, points: Array, strengths: Array, count: int | None, rng: np.random.Generator
 ) -> Indices:
     """A group for each node, from its embedding. A node that no component reaches goes to the largest."""
+    if count is None:  # Components from the noise, which make up a rank that was asked for, show no groups.
+        points, strengths = points[:, strengths != 0], strengths[strengths != 0]
     if (strengths < 0).any() and not network.signed and network.bipartite:
         # Each component has a mirror image, which only tells the sides apart.
-        points = points[:, strengths > 0]
+        points = points[:, strengths >= 0]
     groups, inside = np.zeros(network.n, np.intp), reached(network, points)
     if inside.any():
         groups[inside] = by_size(_partition(network, inside, points, count, rng))

@@ -18,9 +18,9 @@ from eigenspike.networks.outliers import Limits, Outlying
 from eigenspike.networks.triangles import closes_triangles
 from eigenspike.theory.from_data import additive_components
 
-# The components fade into the noise if the weakest passes by less than twice the spacing of the last few, and by
+# The components fade into the noise if the weakest passes by less than four spacings of the last few, and by
 # less than so many spreads. Others then lie hidden in it.
-_CROWD, _NEAR = 5, 5.0
+_CROWD, _NEAR = 8, 5.0
 _TIE = 1e-9
 
 
@@ -79,7 +79,7 @@ class NetworkNoise:
         if not found.complete:
             return Verdict.UNRESOLVED
         lowest = (np.sort(self.limits.heights(found.values))[:_CROWD] - self.limits.margin) / self.bethe.spread
-        crowded = len(lowest) == _CROWD and lowest[0] < min(_NEAR, 2 * np.diff(lowest).mean())
+        crowded = len(lowest) == _CROWD and lowest[0] < min(_NEAR, 4 * np.diff(lowest).mean())
         if crowded and not len(self.beyond_a_gap(found)):
             return Verdict.EDGELESS
         return Verdict.CORRELATED if closes_triangles(self.network, signal, rng) else Verdict.CLEAR
