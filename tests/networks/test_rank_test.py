@@ -41,6 +41,11 @@ def test_a_random_graph_has_nothing_beyond_its_degrees(weights):
     assert alarms <= 2  # At 1% of 24, three come once in 600 times.
 
 
+def test_a_dozen_nodes_raise_no_more_false_alarms():
+    rng = np.random.default_rng(17)
+    assert sum(rank(mirrored(rng.random((11, 11)) < 0.3)) > 1 for _ in range(200)) <= 5
+
+
 def test_hubs_that_cannot_share_all_the_edges_their_degrees_imply_make_no_component():
     rng = np.random.default_rng(1)
     assert [rank(graphs.random_graph(300, 40, rng, "two classes")) for _ in range(3)] == [1] * 3

@@ -67,9 +67,9 @@ def bethe(network: Network) -> Bethe:
     size = max(float(ratio((total(second) @ cyclic) ** 2, total(second**2) @ cyclic)), 1.0)
     main = np.bincount(parts).argmax()
     spread = size ** (-2 / 3) * float((1 - coupling[main]) / (1 + coupling[main]))
-    if network.signed or not cyclic.any():
-        return Bethe(scaling, -1.0, 1.0, spread)
-    return Bethe(scaling, *_edges_without_signs(network, scaling, cyclic), spread)
+    lower, upper = (-1, 1) if network.signed or not cyclic.any() else _edges_without_signs(network, scaling, cyclic)
+    # Among a dozen nodes, one edge more or less moves an eigenvalue further than that.
+    return Bethe(scaling, lower, upper, max(spread * min((upper - lower) / 2, 1), 1 / size))
 
 
 def _diagonal_share(squares: Array) -> Array:
@@ -82,8 +82,8 @@ def _edges_without_signs(network: Network, scaling: Array, cyclic: Mask) -> tupl
     """Two nodes share at most one edge, where their degrees alone would give them a rate P = dᵢdⱼ/Σd.
 
     So an entry's variance is P − P², which narrows the noise. And its mean is about P − P²/2: hubs share fewer edges
-    than their degrees suggest. That deficit, and the empty diagonal, can push an eigenvalue down by their size.
-    Of the parts that have more than one cycle, the widest counts.
+    than their degrees suggest. That deficit can push an eigenvalue down by its size, and the empty diagonal shifts
+    them all. Of the parts that have more than one cycle, the widest counts.
     """
     degrees, parts = network.degrees, network.parts
     volumes = np.bincount(parts, degrees)
@@ -97,4 +97,5 @@ def _edges_without_signs(network: Network, scaling: Array, cyclic: Mask) -> tupl
     edges, squares = np.sqrt(1 - np.minimum(crowding * evenness, _MOST_CROWDED)), inner(first, first)
     beyond_degrees = inner(second, second) - inner(first, second) ** 2 / squares
     deficits = np.minimum(beyond_degrees / 2, LARGEST_DEFICIT * squares / volumes[cyclic])
-    return -float(np.max(edges + deficits + inner(scaling, second) / np.bincount(parts)[cyclic])), float(edges.max())
+    shifts = inner(scaling, second) / np.bincount(parts)[cyclic]
+    return -float(np.max(edges + deficits + shifts)), float(np.max(np.maximum(edges - shifts, edges / 2)))

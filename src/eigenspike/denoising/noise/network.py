@@ -20,7 +20,7 @@ from eigenspike.theory.from_data import additive_components
 
 # The components fade into the noise if the weakest passes by less than four spacings of the last few, and by
 # less than so many spreads. Others then lie hidden in it.
-_CROWD, _NEAR = 8, 5.0
+_CROWD, _NEAR = 5, 5.0
 _TIE = 1e-9
 
 
