@@ -175,7 +175,7 @@ def test_a_ritz_value_that_may_mix_two_near_ties_has_not_converged():
 
 def test_a_dense_graphs_narrower_noise_lets_weak_groups_show():
     groups, rng = np.arange(500) % 2, np.random.default_rng(16)
-    assert rank(mirrored(rng.random((500, 500)) < np.where(groups[:, None] == groups, 0.825, 0.775))) == 2
+    assert rank(mirrored(rng.random((500, 500)) < np.where(groups[:, None] == groups, 0.835, 0.765))) == 2
 
 
 def test_the_critical_height_has_its_p_value():

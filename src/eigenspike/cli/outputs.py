@@ -93,7 +93,9 @@ class Outputs:
                     markers = companion(source, ".N.bin") if source else None
                     writers.write_matrix(fit.cleaned_blocks(), fit.record.labels, path, markers)
                 case "communities":
-                    writers.write_table(np.asarray(fit.communities())[:, None], fit.record.labels, ["community"], path)
+                    writers.write_columns(
+                        np.asarray(fit.communities())[:, None], fit.record.labels, ["community"], path
+                    )
                 case "plot":
                     write_plot(fit.plot, path)
                 case "report":
