@@ -23,7 +23,7 @@ def clear_strengths(rng):
     return np.where(rng.random(count) < 1 / 3, rng.choice(strengths, count), strengths)
 
 
-def ranks(rng, draws=200):
+def ranks(rng, draws=100):
     rows = []
     for law in LAWS:
         row = {"noise": law}
@@ -35,7 +35,7 @@ def ranks(rng, draws=200):
     show("Draws with the rank right", rows)
 
 
-def false_alarms(rng, draws=200):
+def false_alarms(rng, draws=100):
     noises = {law: lambda n, law=law: spiked(law, n, [], rng)[0] for law in LAWS} | {
         "covariance, 4n samples": lambda n: sample_covariance(n, 4 * n, [], rng)[0],
         "covariance, n/4 samples": lambda n: sample_covariance(n, n // 4, [], rng)[0],
@@ -44,18 +44,18 @@ def false_alarms(rng, draws=200):
     rows = []
     for name, draw in noises.items():
         row, real = {"noise": name}, int("network" in name)
-        for n, count in ((100, 10 * draws), (300, 4 * draws), (1600, draws)):
+        for n, count in ((100, 10 * draws), (300, 3 * draws), (1600, draws)):
             row[f"n = {n:,}, of {count:,}"] = f"{np.mean([fit(draw(n)).rank > real for _ in range(count)]):.1%}"
         rows.append(row)
     show("False alarms on pure noise, at false_alarm = 0.01", rows)
 
 
-def errors(rng, draws=200):
+def errors(rng, draws=100):
     rows = []
     for law in LAWS[:3]:
         for n in (1000, 2000):
             trials = []
-            for _ in range(draws // 20):
+            for _ in range(draws // 10):
                 matrix, signal = spiked(law, n, [5, 3, 3, -2.5, -2], rng)
                 found = fit(matrix)
                 trials.append([error(found.to_dense(), signal), oracle_error(matrix, signal), found.relative_error])

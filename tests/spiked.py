@@ -1,5 +1,7 @@
 """Planted signals and noise for the denoising tests. Nothing here uses the package."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
@@ -36,12 +38,17 @@ def noise_eigenvalues(law, n, rng):
     return (np.interp(rng.random(n), shares / shares[-1], values) - 1) * 2**0.5
 
 
+@lru_cache(2)
+def _basis(n):
+    return frame(n, n, np.random.default_rng(n))
+
+
 def spiked(law, n, strengths, rng):
-    """Y and X, with the noise's eigenvectors drawn uniformly."""
+    """Y and X. The signal's vectors are drawn uniformly, so one set of eigenvectors serves for all the noise."""
     planted = signal(n, strengths, rng)
     if law == "gaussian":
         return goe(n, rng) + planted, planted
-    basis = frame(n, n, rng)
+    basis = _basis(n)
     noise = (basis * noise_eigenvalues(law, n, rng)) @ basis.T
     return (noise + noise.T) / 2 + planted, planted
 
