@@ -159,3 +159,15 @@ def test_bfloat16_has_its_own_precision_and_range(scale):
     assert precision(as_stored(tensor)).relative == precision(OnDevice(tensor)).relative == 2.0**-7
     fit = es.denoise(tensor)
     assert (fit.rank, fit.kind != "counts") == (2, True)
+
+
+@pytest.mark.parametrize("chunks", [(7, 11), (30, 4), (1, 30)])
+def test_a_dask_array_in_any_blocks_has_the_arrays_products_and_survey(chunks):
+    da, rng = pytest.importorskip("dask.array"), np.random.default_rng(0)
+    values, block = goe(30, rng) + 9 * np.eye(30), rng.standard_normal((30, 3))
+    wrapped = Distributed(da.from_array(values, chunks=chunks))
+    found, expected = wrapped.survey(block[:, 0]), stored.Dense(values).survey(block[:, 0])
+    np.testing.assert_allclose(wrapped @ block, values @ block)
+    np.testing.assert_array_equal(wrapped.runs([slice(2, 9), slice(20, 22)]), values[np.r_[2:9, 20:22]])
+    for name in ("image", "transposed_image", "row_squares", "largest"):
+        np.testing.assert_allclose(getattr(found, name), getattr(expected, name))

@@ -59,7 +59,7 @@ class Glance:
         """A few hundred rows against themselves, with NaN for what is unknown, and which rows those are."""
         runs, chosen = spread_runs(self.matrix.n, _CORNER_ROWS), np.zeros(self.matrix.n, bool)
         chosen[np.r_[tuple(runs)]] = True
-        values = np.vstack([self.matrix.rows(run.start, run.stop)[:, chosen] for run in runs])
+        values = self.matrix.runs(runs)[:, chosen]
         if self.observed is not None:
             values[~self.observed[np.ix_(chosen, chosen)]] = np.nan
         np.fill_diagonal(values, self.diagonal[chosen])

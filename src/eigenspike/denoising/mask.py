@@ -69,13 +69,13 @@ class EntryMask:
         """Each wild entry and its mirror image."""
         return np.hstack([self.wild, self.wild[::-1]])
 
-    def weigh(self, block: Array, part: slice) -> Array:
+    def weigh(self, block: Array, rows: Indices) -> Array:
         """Multiply some rows in place by their weights for gaps, and clear their diagonal."""
         if self.observed is not None:
-            block *= self.observed[part]
-            block *= self.reach[part, None]
+            block *= self.observed[rows]
+            block *= self.reach[rows, None]
             block *= self.reach
-        np.fill_diagonal(block[:, part], 0)
+        block[np.arange(len(rows)), rows] = 0
         return block
 
     def imprint(self, left: Array, right: Array, block: Array, diagonal: bool = True) -> Array:

@@ -75,11 +75,12 @@ class Residual:
     mask: EntryMask
     pilot: LowRank
 
-    def block(self, part: slice) -> Array:
-        block = self.matrix.rows(part.start, part.stop)
+    def block(self, *parts: slice) -> Array:
+        """Some runs of whole rows."""
+        block, rows = self.matrix.runs(list(parts)), np.r_[parts]
         if len(self.pilot.weights):
-            block -= self.pilot.vectors[part] * self.pilot.weights @ self.pilot.vectors.T
-        return self.mask.weigh(block, part)
+            block -= self.pilot.vectors[rows] * self.pilot.weights @ self.pilot.vectors.T
+        return self.mask.weigh(block, rows)
 
     def blocks(self) -> Iterator[tuple[slice, Array]]:
         """The rows in order, a cache-sized copy at a time."""
@@ -98,9 +99,7 @@ class Residual:
     def panel(self) -> Panel:
         n = self.matrix.n
         runs = spread_runs(n, n if n <= LAPACK_ROWS else _PANEL_ROWS)
-        return Panel(
-            np.r_[tuple(runs)], self.block(runs[0]) if len(runs) == 1 else np.vstack([self.block(run) for run in runs])
-        )
+        return Panel(np.r_[tuple(runs)], self.block(*runs))
 
     def squares(self, mask: EntryMask, unit: Array) -> Operator:
         """All the squared entries but that mask's wild ones. They are held scaled by `unit`, in single precision."""

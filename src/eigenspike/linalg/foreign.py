@@ -3,6 +3,7 @@
 Only vectors travel. Dask and PyTorch are never imported here unless the caller's matrix is one of theirs.
 """
 
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any
 
@@ -58,11 +59,26 @@ class Distributed(Stored):
         self._array = array.persist() if _has_cluster() else array
 
     def __matmul__(self, block: Array, /) -> Array:
-        import dask.array as da
+        vectors = np.asarray(block.reshape(self.n, -1).T, np.result_type(self.dtype, np.float32), order="C")
+        images = np.zeros(vectors.shape)
+        for (rows, _), image in self._each_tile(_tile_product, lambda rows, columns: (vectors[:, columns],)):
+            images[:, rows] += image
+        return images.T.reshape(block.shape)
 
-        vectors = block.reshape(self.n, -1).astype(np.result_type(self.dtype, np.float32))
-        pieces = da.from_array(vectors, chunks=(self._array.chunks[1], -1), name=False)
-        return np.asarray((self._array @ pieces).compute(), dtype=np.float64).reshape(block.shape)
+    def _each_tile(
+        self, work: Callable[..., Any], arguments: Callable[[slice, slice], tuple[Any, ...]]
+    ) -> Iterator[tuple[tuple[slice, slice], Any]]:
+        """One task for each block, with no further layers for the scheduler to go through."""
+        import dask
+        from dask.array.core import slices_from_chunks
+
+        places, tiles = slices_from_chunks(self._array.chunks), self._array.to_delayed().ravel()
+        task = dask.delayed(work, pure=False)
+        results = dask.compute(*(task(tile, *arguments(*place)) for tile, place in zip(tiles, places, strict=True)))
+        return zip(places, results, strict=True)
+
+    def runs(self, parts: list[slice]) -> Array:
+        return np.array(self._array[np.r_[tuple(parts)]].compute(), dtype=np.float64)
 
     def rows(self, start: int, stop: int) -> Array:
         return np.array(self._array[start:stop].compute(), dtype=np.float64)
@@ -75,13 +91,35 @@ class Distributed(Stored):
         return bool(verdicts.compute().all())
 
     def survey(self, probe: Array) -> Survey:
-        import dask.array as da
+        image, transposed, squares = np.zeros((3, self.n))
+        largest = 0.0
+        for (rows, columns), found in self._each_tile(
+            _tile_survey, lambda rows, columns: (probe[rows], probe[columns], rows.start - columns.start)
+        ):
+            image[rows] += found[0]
+            transposed[columns] += found[1]
+            squares[rows] += found[2]
+            largest = max(largest, found[3])
+        return Survey(image, transposed, squares, largest, self)
 
-        exact = self._array.astype(np.float64)
-        down, across = (da.arange(self.n, chunks=(chunks,)) for chunks in exact.chunks)
-        largest = da.where(down[:, None] == across, 0, abs(exact)).max()
-        image, transposed, squares, largest = da.compute(exact @ probe, probe @ exact, (exact**2).sum(axis=1), largest)
-        return Survey(image, transposed, squares, float(largest), self)
+
+def _tile_product(tile: Any, vectors: Any) -> Any:
+    return vectors @ np.asarray(tile).T
+
+
+def _tile_survey(tile: Any, down: Array, across: Array, offset: int) -> tuple[Array, Array, Array, float]:
+    """A block's part of a survey, a few rows at a time. Its row i meets the diagonal in column i + offset."""
+    image, transposed, squares, largest = np.empty(len(down)), np.zeros(len(across)), np.empty(len(down)), 0.0
+    step = max(2**16 // max(len(across), 1), 1)
+    with np.errstate(all="ignore"):
+        for part in (slice(start, start + step) for start in range(0, len(down), step)):
+            block = np.array(tile[part], dtype=np.float64)
+            image[part], squares[part] = block @ across, np.vecdot(block, block)
+            transposed += down[part] @ block
+            first = part.start + offset
+            np.fill_diagonal(block[max(-first, 0) :, max(first, 0) :], 0)
+            largest = max(largest, block.max(initial=0), -block.min(initial=0))
+    return image, transposed, squares, float(largest)
 
 
 class OnDevice(Stored):

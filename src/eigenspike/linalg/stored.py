@@ -46,6 +46,11 @@ class Stored(Tuned, ABC):
     @abstractmethod
     def entries(self, rows: Indices, columns: Indices) -> Array: ...
 
+    def runs(self, parts: list[slice]) -> Array:
+        """Several runs of whole rows, one above the other."""
+        blocks = [self.rows(part.start, part.stop) for part in parts]
+        return blocks[0] if len(blocks) == 1 else np.vstack(blocks)
+
     def column(self, index: int) -> Array:
         return self.entries(np.arange(self.n), np.full(self.n, index))
 
