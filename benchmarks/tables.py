@@ -91,6 +91,7 @@ def priors(rng):
     cases += [
         (name, name, shape, 2) for name in ("Gaussian", "Laplace") for shape in ((2000, 1000), (300, 100), (60, 2000))
     ]
+    known = {"signs": es.priors.Rademacher(), "5% sparse": es.priors.Sparse(0.05), "Gaussian": es.priors.Spherical()}
     rows = []
     for scores, loadings, (m, n), strength in cases:
         errors = []
@@ -106,6 +107,9 @@ def priors(rng):
             )
         ours, plain, oracle, claimed = np.mean(errors, axis=0)
         row = {"scores": scores, "loadings": loadings, "shape": f"{m} × {n}", "strength / threshold": strength}
+        if scores in known and loadings in known:
+            model = es.TableModel([strength * (n / m) ** 0.25], n / m, 1, None, known[scores], known[loadings])
+            row["Bayes limit"] = es.predict(model, model, "bayes").mse / model.powers[0] ** 2
         rows.append(
             row
             | {

@@ -94,6 +94,18 @@ def poisson(rng, rank):
     return Planted(rng.poisson(means), means, rank)
 
 
+def few_variables(rng, rank):
+    """From four to six variables a component, each loading on one of them, as in a questionnaire."""
+    m, n = rng.integers(200, 5000), max(rank, 2) * rng.integers(4, 7)
+    loadings = rng.uniform(0.6, 1.5, n) * (np.arange(n) % max(rank, 1) == np.arange(rank)[:, None])
+    return in_units(rng, rng.standard_normal((m, rank)) @ loadings, rng.standard_normal((m, n)), rank)
+
+
+def few_samples(rng, rank):
+    m, n = max(rank, 2) * rng.integers(4, 9), rng.integers(500, 5000)
+    return in_units(rng, low_rank(rng, m, n, rank, 2.5), rng.standard_normal((m, n)), rank)
+
+
 def all_at_once(rng, rank):
     planted = heavy_tailed_samples(rng, rank)
     m, n = planted.table.shape
@@ -103,7 +115,7 @@ def all_at_once(rng, rank):
 
 
 KINDS = [white, units, loud_samples, heavy_tailed_samples, heavy_tailed_entries, autocorrelated]
-KINDS += [a_fifth_missing, late_listings, poisson, all_at_once]
+KINDS += [a_fifth_missing, late_listings, poisson, few_variables, few_samples, all_at_once]
 
 
 def genotypes(rng, samples, markers, populations, fst=0.02):

@@ -53,6 +53,10 @@ def test_a_large_table_of_noise_has_no_component(large):
     assert (fit.rank, fit.verdict, fit.transform(large[0][:2]).shape) == (0, "clear", (2, 0))
 
 
+def test_sixty_components_close_together_are_not_taken_for_a_tail():
+    assert es.pca(spiked(np.random.default_rng(0), 2000, 700, np.linspace(2, 9, 60))[0], refine=False).rank == 60
+
+
 def test_a_mapped_file_too_large_to_pack_is_streamed(large, tmp_path, monkeypatch):
     np.save(tmp_path / "table.npy", large[0])
     expected = es.pca(large[0], refine=False)
@@ -77,6 +81,12 @@ def test_noise_finer_than_the_packing_is_still_seen():
     fit = es.pca(table, refine=False)
     assert (fit.rank, fit.verdict) == (2, "clear")
     assert np.mean((fit.to_dense() - signal) ** 2) < 0.02  # 3·5,700 parameters for 1,100,000 entries
+
+
+def test_a_row_so_loud_that_packing_loses_the_rest_is_no_component():
+    table = spiked(np.random.default_rng(0), 5500, 200, [8, 3])[0]
+    table[0] *= 1e6
+    assert es.pca(table, refine=False).rank == 2
 
 
 def test_a_sparse_table_is_never_made_dense():

@@ -99,6 +99,29 @@ def test_the_rank_survives(rng, spoil):
     assert (fit.rank, fit.verdict) == (2, "clear")
 
 
+@pytest.mark.parametrize(("shape", "strengths"), [((3000, 8), [10, 6]), ((10, 4000), [6, 4])])
+def test_a_short_side_has_its_power_and_no_false_alarms(rng, shape, strengths):
+    assert es.pca(spiked(rng, *shape, strengths)[0], refine=False).rank == 2
+    assert [es.pca(rng.standard_normal(shape)).rank for _ in range(8)] == [0] * 8
+
+
+def test_rows_drawn_with_replacement_count_for_fewer(rng):
+    assert [es.pca(rng.standard_normal((400, 60))[rng.integers(400, size=400)]).rank for _ in range(5)] == [0] * 5
+
+
+def test_a_rare_group_is_a_component_and_not_loud_rows(rng):
+    table = rng.standard_normal((5000, 50))
+    table[:10] += 3 * rng.standard_normal(50)
+    assert es.pca(table, refine=False).rank == 1
+
+
+def test_a_loud_row_is_shrunk_toward_the_mean(rng):
+    table, signal = spiked(rng, 600, 40, [5])
+    loud(rng, table, signal)
+    fit = es.pca(table, refine=False)
+    assert error(fit.to_dense(), signal) == pytest.approx(fit.relative_error, rel=0.2)
+
+
 def test_one_loud_row_among_very_many_is_no_component(rng):
     table = rng.standard_normal((20_000, 10))
     table[0] *= 100

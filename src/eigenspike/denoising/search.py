@@ -19,16 +19,23 @@ WEAKEST, WEAKEST_IF_HUGE, _HUGE = 1.25, 1.4, 500_000
 # A marginal component is resolved while work·size is below this, which costs about as much as LAPACK's largest job.
 # A likely one is resolved in any matrix of up to this many rows; beyond them the outline misses few.
 _MARGINAL_WORK, _MARGINAL_ROWS = 3e9, 8000
+# Many components, close together, pass for a tail until the last is resolved. This basis resolves over a hundred.
+_MOST_CROWDED = 400
 _BASIS_ENTRIES, _BASIS_SIZE = 4e8, 2000
 
 
 def search(
-    operator: Operator, width: int, test: HypothesisTest, work: float | None = None, degree: int = 1
+    operator: Operator,
+    width: int,
+    test: HypothesisTest,
+    work: float | None = None,
+    degree: int = 1,
+    loud: float = np.inf,
 ) -> tuple[Spectrum, Outliers]:
     """The spectrum and its outliers. If they do not converge within the limits on the basis, the verdict says so.
 
     `work` is the entries that one product reads, if that is not n². A Gram operator is of `degree` 2 in its table, so
-    each step does the work of two.
+    each step does the work of two. While no edge is in sight, values beyond `loud` times the median are resolved.
     """
     n, rng = operator.n, private_stream(test.settings.rng)
     run = Lanczos(operator, rng.standard_normal((n, width)), rng)
@@ -47,6 +54,8 @@ def search(
         cheap = work * run.size < _MARGINAL_WORK or run.steps < 1.4 * fewest
         likely = outliers.doubt is Doubt.STRONG and n <= _MARGINAL_ROWS and work <= n * n
         worthwhile = likely or (cheap and outliers.doubt is not Doubt.NONE)
+        crowded = outliers.verdict is Verdict.EDGELESS and run.size < _MOST_CROWDED
+        worthwhile |= crowded and bool((spectrum.values[~spectrum.converged] > loud * abs(spectrum.median)).any())
         pursued = worthwhile and 3 * run.size < n and run.size < _BASIS_SIZE
         if found and not copies and short <= 0 and not pursued:
             return spectrum, outliers

@@ -19,17 +19,18 @@ from eigenspike.linalg.lanczos import private_stream
 from eigenspike.tables.edges import independent_edge
 from eigenspike.tables.memory import beyond_memory
 from eigenspike.tables.noise import TableNoise
-from eigenspike.tables.outline import loud_part
-from eigenspike.tables.scaled import Gram, Scaled
+from eigenspike.tables.outline import LOUD, loud_part
+from eigenspike.tables.scaled import DENSE_GRAM, Gram, Scaled
 from eigenspike.tables.stores import Pair, divided
 from eigenspike.theory.tables import measured_table_outlier
 
-# Up to this size, forming the Gram matrix and finding every eigenvalue costs no more than Lanczos.
-DENSE_GRAM = 600
 # Where Lanczos cannot resolve the outliers, LAPACK takes over up to this size.
 _LAST_RESORT = 5000
 # With fewer lines than this, the sampling law's edge is surer than one fitted to the eigenvalues.
 FEW_LINES = 100
+# Partial correlations show whether the longer side's lines depend on each other. Among fewer lines than this, the
+# components themselves make most of them large.
+_FEWEST_TO_SHOW = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,7 @@ def decompose(table: Scaled, noises: Pair, model: TableNoise, settings: Settings
     if not (model.ordered and triplets.rank) or triplets.verdict in (Verdict.EXACT, Verdict.SMALL):
         return triplets
     found, rng = triplets.first(triplets.rank), private_stream(settings.rng)
-    count = beyond_memory(table, found.vectors, found.eigenvalues, settings.false_alarm, rng)
+    count = beyond_memory(gram, found.vectors, found.eigenvalues, settings.false_alarm, rng)
     if count == found.rank:
         return triplets
     signal = np.sort(outliers.signal)[::-1]
@@ -131,15 +132,17 @@ def _tested(
     gram: Gram, test: HypothesisTest, noise: _GramNoise, loudest: float
 ) -> tuple[HypothesisTest, Spectrum, Outliers]:
     if gram.n > DENSE_GRAM:
-        spectrum, outliers = search(gram, gram.table.store.width, test, gram.table.store.work, degree=2)
+        known = test.noise is not noise
+        # Marchenko and Pastur's median is about 1 − ratio/3 of their mean. A known edge needs no such help.
+        loud = np.inf if known else LOUD * (1 + gram.ratio**0.5) ** 2 / (1 - gram.ratio / 3)
+        spectrum, outliers = search(gram, gram.table.store.width, test, gram.table.store.work, 2, loud)
         if outliers.verdict is not Verdict.UNRESOLVED or gram.n > _LAST_RESORT:
             return test, spectrum, outliers
     require_memory(40.0 * gram.n**2, f"Finding all {gram.n:,} singular values", "Fit a part of the table.")
-    matrix = gram.to_dense()
-    spectrum = dense_spectrum(matrix).part(np.arange(gram.n) >= gram.n - noise.sides[0])
+    spectrum = dense_spectrum(matrix := gram.to_dense()).part(np.arange(gram.n) >= gram.n - noise.sides[0])
     spectrum = replace(spectrum, values=np.maximum(spectrum.values, 0))
     if gram.n < FEW_LINES:
-        test = replace(test, noise=_with_known_edge(noise, matrix, loudest))
+        test = replace(test, noise=_with_known_edge(noise, gram, matrix, loudest))
     if not 1 < spectrum.size < rank.SMALLEST_BULK:
         return test, spectrum, test.outliers(spectrum)
     # With no bulk to fit an edge to, only the known one can be tested against. The rank that it gives is believed.
@@ -169,10 +172,14 @@ def _triplets(gram: Gram, spectrum: Spectrum, outliers: Outliers, test: Hypothes
     return Triplets(vectors, eigenvalues, measures[0], overlaps, found.p_values, fit.bulk, fit.verdict)
 
 
-def _with_known_edge(noise: _GramNoise, gram: Array, loudest: float) -> _GramNoise:
-    """Samples that depend on each other count for fewer, which the partial correlations show."""
-    deviations = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
-    shown = sampling_ratio(gram / np.outer(deviations, deviations), len(gram))
-    if shown is None and noise.sides[0] >= rank.SMALLEST_BULK:
-        return noise
-    return replace(noise, estimated=max(noise.sides[0] / noise.sides[1], shown or 0.0), level=loudest)
+def _with_known_edge(noise: _GramNoise, gram: Gram, matrix: Array, loudest: float) -> _GramNoise:
+    """The lines of the longer side count for fewer if they differ in size (by Kish's rule), or depend on each other."""
+    sizes = gram.table.squares[1 - gram.axis]
+    unevenness = np.mean(sizes**2) / (np.mean(sizes) ** 2 or 1.0) / (1 + 2 / gram.n)
+    ratio = noise.sides[0] / noise.sides[1] * max(float(unevenness), 1)
+    if gram.n >= _FEWEST_TO_SHOW:
+        deviations = np.sqrt(np.maximum(matrix.diagonal(), 1e-300))
+        if (shown := sampling_ratio(matrix / np.outer(deviations, deviations), gram.n)) is None:
+            return noise
+        ratio = max(ratio, shown)
+    return replace(noise, estimated=ratio, level=loudest)

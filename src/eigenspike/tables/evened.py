@@ -9,7 +9,7 @@ import numpy as np
 from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.denoising.loop import NEGLIGIBLE
 from eigenspike.tables.completion import Coverage
-from eigenspike.tables.evening import LEAST_UNIQUENESS, RowVariances, could_stand_out, disturbance
+from eigenspike.tables.evening import LEAST_UNIQUENESS, RowVariances, disturbance
 from eigenspike.tables.noise import TableNoise
 from eigenspike.tables.scaled import Scaled
 from eigenspike.tables.sources import Coding
@@ -35,10 +35,7 @@ class Evened:
     def first_guess(
         cls, store: Store, coding: Coding, noise: TableNoise, kept: tuple[Mask, Mask], floors: Array
     ) -> Self:
-        """With no components yet, all that varies counts as noise. That errs toward a lower rank.
-
-        Rows are left alone unless one is loud enough to pass for a component, since signal alone makes them differ.
-        """
+        """With no components yet, all that varies counts as noise. That errs toward a lower rank."""
         offset = noise.offset(store, kept)
         factors = offset[0][:, None], offset[1][:, None]
         variances = noise.variances(offset, coding)
@@ -48,11 +45,9 @@ class Evened:
         for _ in range(_FIRST_ROUNDS):
             if 1 in noise.measured:
                 evened = evened.measured(1, evened.table.squares[1])[0]
-            if not could_stand_out(evened.table.squares[0], evened.counts[1]):
+            if (quieter := evened._with_quieter_rows()) is evened:
                 break
-            evened, change = evened.measured(0, evened.table.squares[0])
-            if change <= NEGLIGIBLE:
-                break
+            evened = quieter
         return evened
 
     @property
@@ -106,6 +101,13 @@ class Evened:
     def levels(self) -> Array:
         return np.asarray(self.factors[1][:, 0] + self.drift)
 
+    def centring(self, axis: int) -> Array:
+        """The share of each kept line's noise that goes with the means."""
+        if axis:
+            return np.zeros(self.counts[1])
+        squares = (self.gains[0] * self.factors[0][:, 0])[self.kept[0]] ** 2
+        return np.asarray(np.minimum(squares / squares.sum(), 1 - 1e-12))
+
     def loudness(self, axis: int) -> Array:
         """What evening out multiplies each kept line's signal by, beyond a column's units or a row's size."""
         gains = (self.gains[axis] * (np.sqrt(self.variances[1]) if axis else self.factors[0][:, 0]))[self.kept[axis]]
@@ -135,9 +137,27 @@ class Evened:
             law = RowVariances.of(measured, freedom)
             variances[kept] = modelled * law.moderated(measured, freedom)
             revised = replace(self, variances=(variances, self.variances[1]), row_law=law)
-        return revised, disturbance(variances[kept] / old[kept], self.counts[1 - axis])
+        changes = variances[kept] / old[kept]
+        # A row with twice the noise that was believed is shrunk too little, even if it makes no outlier.
+        return revised, max(disturbance(changes, self.counts[1 - axis]), 0 if axis else NEGLIGIBLE * changes.max() / 2)
 
     def without(self, rows: Indices) -> Self:
         kept = self.kept[0].copy()
         kept[rows] = False
         return replace(self, coverage=Coverage.of(self.store, (kept, self.kept[1])))
+
+    def _with_quieter_rows(self) -> Self:
+        """Signal alone makes rows differ, so before any fit they are left alone unless one could make an outlier.
+
+        In a tall table they are then scaled down only as far as prevents that. A rare group of loud rows that are alike
+        still makes a component.
+        """
+        squares, threshold = self.table.squares[0], np.sqrt(self.counts[0] / self.counts[1])
+        if not squares.any() or squares.max() <= (usual := np.median(squares[squares > 0])) * (1 + threshold):
+            return self
+        if not self.short:
+            evened, change = self.measured(0, squares / (1 - self.centring(0)))
+            return evened if change > NEGLIGIBLE else self
+        variances = self.variances[0].copy()
+        variances[self.kept[0]] *= np.maximum(squares / (usual * (1 + threshold / 2)), 1)
+        return replace(self, variances=(variances, self.variances[1]))

@@ -12,28 +12,31 @@ from eigenspike.tables.survey import Survey
 LEAST_UNIQUENESS = 0.005
 # The spread of the rows' variances must pass what sampling explains by this many standard errors.
 _EVIDENCE = 3.0
+# A line that keeps less than this share of its noise out of the components may be one of them by itself.
+_LEAST_FREE = 0.25
 # However few the columns, an entry may be four standard deviations out.
 _LEAST_ROOM = 16
 
 
-def noise_of_lines(squares: Array, vectors: Array, eigenvalues: Array, length: int) -> Array:
+def noise_of_lines(squares: Array, vectors: Array, eigenvalues: Array, length: int, centring: Array) -> Array:
     """Each line's sum of squared noise, from its sum of squares and its entries in the components.
 
-    A fit takes the share h of a line's noise with it, for h the line's leverage. But a line with h near 1 has become a
-    component by itself, so there the measure gives way to what the other lines cannot predict of it.
-    Last comes the noise along the components, which makes the measure Tyler's: no direction is then favoured.
+    A fit takes the share h of a line's noise with it, for h the line's leverage, to which `centring` adds. But a line
+    with h near 1 has become a component by itself, so there the measure gives way to what the other lines cannot
+    predict of it. Last comes the noise along the components, which makes the measure Tyler's: it favours no direction.
     """
     count, rank, entries = len(squares), len(eigenvalues), vectors**2
+    own = entries.sum(axis=1)
+    free = np.maximum(1 - own - centring, 1e-12)
     if not rank:
-        return squares
-    leverages = np.minimum(entries.sum(axis=1), 1 - 1e-12)
+        return np.asarray(squares / free)
     residuals = np.maximum(squares - entries @ eigenvalues, 1e-14 * squares + 1e-300)
-    unpredicted = 1 / (entries @ (1 / eigenvalues) + (1 - leverages) ** 2 / residuals)
-    across = residuals / (1 - leverages)
-    across *= (unpredicted / across) ** (leverages**2)
+    noises, alone = residuals / free, np.flatnonzero(free < _LEAST_FREE * (1 - centring))
+    unpredicted = 1 / (entries[alone] @ (1 / eigenvalues) + free[alone] / noises[alone])
+    noises[alone] *= (unpredicted / noises[alone]) ** (1 - (free / (1 - centring))[alone] / _LEAST_FREE)
     # What passes the χ² of noise and Gaussian signal by four standard deviations is a rare group, not a loud line.
-    along = np.minimum(count * leverages, rank + 4 * np.sqrt(2 * rank))
-    return np.asarray(across + along * residuals.sum() / max((count - rank) * (length - rank), 1))
+    along = np.minimum(count * own, rank + 4 * np.sqrt(2 * rank))
+    return np.asarray(noises + along * residuals.sum() / max((count - rank) * (length - rank), 1))
 
 
 @dataclass(frozen=True)
@@ -55,16 +58,11 @@ class RowVariances:
         return cls(float(np.exp(centre)), float(excess * uneven), len(measured))
 
     def moderated(self, measured: Array, freedom: Array) -> Array:
-        """However even the rest are, no row is left louder than the loudest of so many could be by chance."""
+        """However even the rest are, a row is believed if it is louder than any of so many could be by chance."""
         trust = freedom * self.spread / (freedom * self.spread + 2)
         # Wilson and Hilferty's cube for the quantile of χ²/d.
         loudest = (1 + np.sqrt(4 * np.log(100 * self.rows) / (9 * freedom))) ** 3
-        return np.asarray(np.maximum(self.typical + trust * (measured - self.typical), measured / loudest))
-
-
-def could_stand_out(squares: Array, length: int) -> bool:
-    """Whether the largest of these lines' sums of squares, if it were all noise, would make an outlier."""
-    return bool(squares.max() > np.median(squares) * (1 + np.sqrt(len(squares) / length)))
+        return np.where(measured > loudest * self.typical, measured, self.typical + trust * (measured - self.typical))
 
 
 def disturbance(changes: Array, length: int) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from eigenspike.arrays import Array
 from eigenspike.denoising.rank import KnownEdge
 from eigenspike.tables.edges import separable_edge
-from eigenspike.tables.scaled import Scaled
+from eigenspike.tables.scaled import DENSE_GRAM, Gram
 from eigenspike.tables.stores import Pair
 
 # So many entries of the residual, or of random blends of its columns, give a correlation to about 0.007.
@@ -23,15 +23,11 @@ _FREQUENCIES = 200
 _MOST_TAKEN = 0.1
 
 
-def beyond_memory(
-    table: Scaled, vectors: Pair, eigenvalues: Array, false_alarm: float, rng: np.random.Generator
-) -> int:
+def beyond_memory(gram: Gram, vectors: Pair, eigenvalues: Array, false_alarm: float, rng: np.random.Generator) -> int:
     """How many of these components, from the first on, are too large to be slow waves of the noise."""
     m, n, count = len(vectors[0]), len(vectors[1]), len(eigenvalues)
-    width = -(-_ENTRIES // m)
-    blend = np.eye(n) if width >= n else rng.standard_normal((n, width)) / np.sqrt(width)
-    residual = table.kept_product(0, blend - vectors[1] @ (vectors[1].T @ blend))
-    if not (fitted := _Periodogram.of(residual, vectors[0])) or not (most := fitted.most_memory()):
+    residual, width = _residual(gram, vectors, eigenvalues, rng)
+    if not (fitted := _Periodogram.of(residual, width, vectors[0])) or not (most := fitted.most_memory()):
         return count
     total, steps = np.vdot(residual, residual), np.sum(np.diff(residual, axis=0) ** 2)
     own_steps = np.sum(np.diff(vectors[0], axis=0) ** 2, axis=0) * eigenvalues
@@ -46,6 +42,17 @@ def beyond_memory(
     return count
 
 
+def _residual(gram: Gram, vectors: Pair, eigenvalues: Array, rng: np.random.Generator) -> tuple[Array, int]:
+    """A few columns whose rows have about the inner products of the residual's; and how many series they stand for."""
+    (scores, loadings), m, n = vectors, len(vectors[0]), len(vectors[1])
+    if not gram.axis and m <= DENSE_GRAM:
+        values, axes = np.linalg.eigh(gram.to_dense() - scores * eigenvalues @ scores.T)
+        return axes * np.sqrt(np.maximum(values, 0)), n
+    width = min(-(-_ENTRIES // m), n)
+    blend = np.eye(n) if width == n else rng.standard_normal((n, width)) / np.sqrt(width)
+    return gram.table.kept_product(0, blend - loadings @ (loadings.T @ blend)), width
+
+
 @dataclass(frozen=True, eq=False)
 class _Periodogram:
     """The residual's power in bands of frequency, leaving out the waves that the components have taken."""
@@ -55,9 +62,9 @@ class _Periodogram:
     series: Array  # how many independent squares each power is the mean of
 
     @classmethod
-    def of(cls, residual: Array, scores: Array) -> Self | None:
+    def of(cls, residual: Array, width: int, scores: Array) -> Self | None:
         """None if the residual is plainly white, which is settled without a Fourier transform."""
-        (m, width), count = residual.shape, scores.shape[1]
+        m, count = scores.shape
         lagged, total = np.vdot(residual[1:], residual[:-1]), np.vdot(residual, residual)
         # Each slow wave that is taken out of white noise lowers this correlation by 1/m.
         if not total or lagged / total + 2 * (count + 1) / m < _ERRORS / np.sqrt(m * width):
@@ -69,7 +76,7 @@ class _Periodogram:
         bands = np.arange(len(free)) * min(len(free), _FREQUENCIES) // len(free)
         counts, cosines = np.bincount(bands), np.cos(np.pi * (free + 1) / m)
         powers = powers[free] / np.maximum(1 - taken[free], _MOST_TAKEN)
-        return cls(np.bincount(bands, cosines) / counts, np.bincount(bands, powers) / counts, counts * width)
+        return cls(np.bincount(bands, cosines) / counts, np.bincount(bands, powers) / counts, counts * float(width))
 
     def variance(self, memory: float) -> float:
         return float(np.average(self.powers / _spectral_density(memory, self.cosines), weights=self.series))

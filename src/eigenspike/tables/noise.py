@@ -23,6 +23,8 @@ _LEAST_DISPERSION = 0.8
 _MOST_DISPERSION = 2.0
 # With fewer columns than this, zeros, ones and twos are more likely to be answers than markers.
 _FEWEST_MARKERS = 100
+# Below this mean, counts too may never pass 2, and their variance is the same.
+_RAREST_ALLELES = 0.05
 
 
 class TableNoise(ABC):
@@ -151,7 +153,8 @@ def choose(kind: str, source: Source, found: Survey) -> TableNoise:
     sample = np.where(np.isnan(sample), found.means[columns], sample)
     # A scale has a top that most variables reach. Counts have none.
     bounded = np.mean(found.highest[varying] == highest) > 0.5
-    if highest == 2 and len(varying) >= _FEWEST_MARKERS and _vary_as_genotypes(sample, found, columns):
+    markers = highest == 2 and len(varying) >= _FEWEST_MARKERS and found.means[varying].mean() > _RAREST_ALLELES
+    if markers and _vary_as_genotypes(sample, found, columns):
         return NOISES["genotypes"]
     return NOISES["counts" if not bounded and _vary_as_counts(sample, found, columns) else "measurements"]
 

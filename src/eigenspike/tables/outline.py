@@ -8,7 +8,7 @@ from eigenspike.linalg.operator import Operator
 
 # A Ritz value is taken if it is this many times the edge of white noise, has at most this many times one eigenvalue's
 # share of the start, and leaves in the residual at most this share of the bulk's deviation.
-_LOUD, _LIGHT, _ROUGH = 1.5, 12.0, 0.3
+LOUD, _LIGHT, _ROUGH = 1.5, 12.0, 0.3
 
 
 def loud_part(gram: Operator, trace: float, ratio: float, width: int, rng: np.random.Generator) -> Spectrum:
@@ -20,7 +20,7 @@ def loud_part(gram: Operator, trace: float, ratio: float, width: int, rng: np.ra
         ritz = run.ritz()
         values, residuals = ritz.values[::-1], ritz.residuals[::-1]
         rests = (trace - np.cumsum(values)) / (gram.n - 1 - np.arange(len(values)))
-        loud = (values > _LOUD * edge * rests) & (ritz.masses[::-1] < _LIGHT / gram.n)
+        loud = (values > LOUD * edge * rests) & (ritz.masses[::-1] < _LIGHT / gram.n)
         count = int(np.argmin(np.append((loud & (residuals**2 < _ROUGH * values * rests * ratio**0.5))[:-2], False)))
         # A block of vectors can lag behind loud values that it has yet to meet, which shows in the next one's residual.
         if (not loud[count] and residuals[count] < values[count] / 2) or run.size > gram.n / 3:

@@ -21,7 +21,7 @@ from eigenspike.tables.scaled import Scaled
 
 log = logging.getLogger("eigenspike")
 
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = 8
 # Fewer entries than this do not show their law.
 _FEWEST_LINES = 50
 # A component with less noise than this is exact, as far as a mixture in float64 can tell.
@@ -50,16 +50,16 @@ class Side:
         return cls(sources, sizes, sources.observed, sources.noise)
 
     def with_priors(self, rng: np.random.Generator) -> Self:
-        first, lines = self.sources, len(self.observed)
-        if lines < _FEWEST_LINES or np.diag(self.noise).min() < _LEAST_NOISE:
+        """With priors for the sources that are clearly not Gaussian, by what is observed now."""
+        noises, lines = np.diag(self.noise), len(self.observed)
+        if lines < _FEWEST_LINES or noises.min() < _LEAST_NOISE or (lines > _SCREENED_LINES and self._looks_gaussian()):
             return self
-        if lines > _SCREENED_LINES and self._looks_gaussian():
-            return self
-        sources = Sources.unmixed(first.eigenvectors / np.sqrt(lines), first.eigenstrengths, first.overlaps)
+        vectors = self.observed / np.sqrt(lines * (1 + noises))
+        sources = Sources.unmixed(vectors, self.sources.eigenstrengths, 1 / (1 + noises))
         if not (beliefs := first_beliefs(sources, self.sizes, rng)):
             return self
-        sources = sources.mixed_but_for(np.concatenate([belief.members for belief in beliefs]))
-        return replace(self, sources=sources, beliefs=tuple(beliefs))
+        rotation = sources.mixed_but_for(np.concatenate([belief.members for belief in beliefs])).rotation
+        return replace(self, sources=replace(self.sources, rotation=rotation), beliefs=tuple(beliefs))
 
     def moments(self) -> tuple[Array, Array]:
         """The posterior mean and variance of each entry."""
@@ -104,7 +104,8 @@ class Side:
         # Observations that really are clearer show the priors more plainly.
         if sum(belief.evidence for belief in beliefs) < sum(belief.evidence for belief in self.beliefs):
             return None
-        return replace(self, observed=observed, noise=noise, beliefs=tuple(beliefs))
+        clearer = replace(self, observed=observed, noise=noise, beliefs=tuple(beliefs))
+        return clearer if beliefs else clearer.with_priors(rng)
 
     def _looks_gaussian(self) -> bool:
         rows = self.sizes.usual()[0]

@@ -14,12 +14,12 @@ from eigenspike.linalg.lanczos import private_stream
 from eigenspike.linalg.stored import QUICK_ROUNDING, Dense
 from eigenspike.tables import relatives
 from eigenspike.tables.completion import completed
-from eigenspike.tables.decomposition import DENSE_GRAM, FEW_LINES, Triplets, decompose, outline
+from eigenspike.tables.decomposition import FEW_LINES, Triplets, decompose, outline
 from eigenspike.tables.evened import Evened
 from eigenspike.tables.evening import noise_of_lines
 from eigenspike.tables.outline import loud_part
 from eigenspike.tables.records import NO_RELATIVES, Relatives
-from eigenspike.tables.scaled import Gram
+from eigenspike.tables.scaled import DENSE_GRAM, Gram
 from eigenspike.tables.sources import Source
 from eigenspike.tables.stores import Pair, Streamed, divided
 
@@ -27,7 +27,8 @@ log = logging.getLogger("eigenspike")
 
 # Sums in float32 keep three digits of a residual whose variance is this share of the whole.
 _LEAST_SINGLE_RESIDUAL = 1e-3
-_ALL = np.ones(1)
+# A change in a component's relative error that is not worth another fit.
+_NEGLIGIBLE_ERROR = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +44,17 @@ class _Round:
     evened: Evened
     relatives: Relatives
     compared: Mask  # the rows that have been searched for relatives
-    noisy: Pair = (_ALL, _ALL)  # the share of each line's squares that can be noise
+    noisy: Pair | None = None  # the share of each line's squares that the last fit took for noise
 
     @property
     def noises(self) -> Pair:
-        """The most that noise can add to each line's squares, on the shorter side and on the longer."""
-        squares, short = self.evened.table.squares, self.evened.short
-        return squares[short] * self.noisy[short], squares[1 - short] * self.noisy[1 - short]
+        """The most that noise can add to each line's squares before centring, on the shorter side and the longer."""
+        evened = self.evened
+        short, long = (
+            evened.table.squares[axis] * (self.noisy[axis] if self.noisy else 1 / (1 - evened.centring(axis)))
+            for axis in (evened.short, 1 - evened.short)
+        )
+        return short, long
 
 
 def refit(source: Source, evened: Evened, settings: Settings) -> Refit:
@@ -87,7 +92,9 @@ def _short_side_evened(evened: Evened, settings: Settings) -> Evened:
         matrix = gram.to_dense()
         spectrum = loud_part(Dense(matrix), matrix.trace(), gram.ratio, 2, private_stream(settings.rng))
         loud, squares = np.flatnonzero(spectrum.converged), matrix.diagonal()
-        return noise_of_lines(squares, spectrum.vectors(loud), spectrum.values[loud], max(evened.counts)), squares
+        return noise_of_lines(
+            squares, spectrum.vectors(loud), spectrum.values[loud], max(evened.counts), evened.centring(gram.axis)
+        ), squares
 
     if evened.short not in evened.noise.measured:
         return evened
@@ -99,7 +106,8 @@ def _revision(source: Source, state: _Round, triplets: Triplets) -> tuple[_Round
     evened, found = state.evened, triplets.first(triplets.rank)
     if _too_rounded(evened, found):
         precise = Streamed(source, evened.coding, evened.store.has_gaps)
-        return replace(state, evened=replace(evened, store=precise)), np.inf
+        again = Evened.first_guess(precise, evened.coding, evened.noise, evened.kept, evened.floors)
+        return _Round(again, state.relatives, state.compared), np.inf
     if triplets.verdict is Verdict.EXACT:
         return state, 0.0
     if evened.noise.related and (state := _without_relatives(state, source, found)).evened is not evened:
@@ -108,8 +116,12 @@ def _revision(source: Source, state: _Round, triplets: Triplets) -> tuple[_Round
     noises = [_noises(evened, found, axis) for axis in (0, 1)]
     for axis in evened.noise.measured:  # An axis that would hardly change stays as it is: even noise pays nothing.
         proposal, change = revised.measured(axis, noises[axis], squares[axis])
+        if source.is_small:  # In a large table, a component whose error matters is too faint to move the scales.
+            change = max(change, _bias(evened, proposal, found, axis))
         revised, changes = proposal if change > NEGLIGIBLE else revised, [*changes, change]
-    rows, columns = (np.minimum(divided(*sums), 1) for sums in zip(noises, squares, strict=True))
+    rows, columns = (
+        np.minimum(divided(noises[axis], squares[axis]), 1 / (1 - evened.centring(axis))) for axis in (0, 1)
+    )
     before, state = state.noises[0].max(), replace(state, noisy=(rows, columns))
     if min(evened.counts) < FEW_LINES and before:  # The known edge comes down as more of the variance is explained.
         changes.append((1 - state.noises[0].max() / before) / np.sqrt(min(evened.counts) / max(evened.counts)))
@@ -119,8 +131,28 @@ def _revision(source: Source, state: _Round, triplets: Triplets) -> tuple[_Round
     return replace(state, evened=revised), max(changes)
 
 
+def _bias(evened: Evened, revised: Evened, found: Triplets, axis: int) -> float:
+    """The cost of keeping the old variances where a component is large, on the scale of the loop's changes.
+
+    Shrinkage takes the noise along a component to be the average. A share δ more or less moves its error by about δ
+    times itself.
+    """
+    kept = evened.kept[axis]
+    logs = np.log(revised.variances[axis][kept] / evened.variances[axis][kept])
+    if not np.ptp(logs):
+        return 0.0
+    moves = np.abs((logs - logs.mean()) @ found.vectors[axis] ** 2) * (1 - found.overlaps.prod(axis=0))
+    return float(NEGLIGIBLE * moves.max(initial=0.0) / _NEGLIGIBLE_ERROR)
+
+
 def _noises(evened: Evened, found: Triplets, axis: int) -> Array:
-    return noise_of_lines(evened.table.squares[axis], found.vectors[axis], found.eigenvalues, evened.counts[1 - axis])
+    return noise_of_lines(
+        evened.table.squares[axis],
+        found.vectors[axis],
+        found.eigenvalues,
+        evened.counts[1 - axis],
+        evened.centring(axis),
+    )
 
 
 def _too_rounded(evened: Evened, found: Triplets) -> bool:

@@ -9,6 +9,9 @@ from eigenspike.arrays import Array, Mask
 from eigenspike.linalg.operator import Tuned
 from eigenspike.tables.stores import Pair, Store
 
+# Up to this size, forming the Gram matrix and finding every eigenvalue costs no more than Lanczos.
+DENSE_GRAM = 600
+
 
 @dataclass(frozen=True, eq=False)
 class Scaled:
