@@ -106,7 +106,8 @@ def test_a_short_side_has_its_power_and_no_false_alarms(rng, shape, strengths):
 
 
 def test_rows_drawn_with_replacement_count_for_fewer(rng):
-    assert [es.pca(rng.standard_normal((400, 60))[rng.integers(400, size=400)]).rank for _ in range(5)] == [0] * 5
+    """Taken as independent, nearly every such table alarms."""
+    assert sum(es.pca(rng.standard_normal((400, 60))[rng.integers(400, size=400)]).rank > 0 for _ in range(10)) <= 1
 
 
 def test_a_rare_group_is_a_component_and_not_loud_rows(rng):

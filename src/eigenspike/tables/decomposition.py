@@ -181,5 +181,6 @@ def _with_known_edge(noise: _GramNoise, gram: Gram, matrix: Array, loudest: floa
         deviations = np.sqrt(np.maximum(matrix.diagonal(), 1e-300))
         if (shown := sampling_ratio(matrix / np.outer(deviations, deviations), gram.n)) is None:
             return noise
-        ratio = max(ratio, shown)
+        # Dependent lines end further out than as few independent ones would: for resampled rows, by half again.
+        ratio = max(ratio, shown * min(shown / ratio, 1.5))
     return replace(noise, estimated=ratio, level=loudest)

@@ -49,20 +49,27 @@ class RowVariances:
 
     @classmethod
     def of(cls, measured: Array, freedom: Array) -> "RowVariances":
-        """Rows that are all but silent, such as a market's holidays, count as only somewhat quiet."""
+        """Rows that are plainly loud are no part of the law, and those that are all but silent count as only quiet."""
+        rows, median = len(measured), np.median(measured[measured > 0])
+        ordinary = measured <= median * _loudest(freedom, rows)
+        measured, freedom = measured[ordinary], freedom[ordinary]
         sampling = 2 / freedom + 2 / freedom**2  # ψ′(d/2), the variance of log χ²
-        logs = np.log(np.maximum(measured, np.median(measured[measured > 0]) * np.exp(-2 - 3 * np.sqrt(sampling))))
+        logs = np.log(np.maximum(measured, median * np.exp(-2 - 3 * np.sqrt(sampling))))
         centre = np.average(logs + 1 / freedom, weights=freedom)
         excess = np.average((logs + 1 / freedom - centre) ** 2 - sampling, weights=freedom)
         uneven = excess > _EVIDENCE * np.average(sampling, weights=freedom) * np.sqrt(2 / len(measured))
-        return cls(float(np.exp(centre)), float(excess * uneven), len(measured))
+        return cls(float(np.exp(centre)), float(excess * uneven), rows)
 
     def moderated(self, measured: Array, freedom: Array) -> Array:
         """However even the rest are, a row is believed if it is louder than any of so many could be by chance."""
         trust = freedom * self.spread / (freedom * self.spread + 2)
-        # Wilson and Hilferty's cube for the quantile of χ²/d.
-        loudest = (1 + np.sqrt(4 * np.log(100 * self.rows) / (9 * freedom))) ** 3
-        return np.where(measured > loudest * self.typical, measured, self.typical + trust * (measured - self.typical))
+        loud = measured > self.typical * _loudest(freedom, self.rows)
+        return np.where(loud, measured, self.typical + trust * (measured - self.typical))
+
+
+def _loudest(freedom: Array, rows: int) -> Array:
+    """What χ²/d passes in one of so many rows less than once in a hundred tables, by Wilson and Hilferty's cube."""
+    return np.asarray((1 + np.sqrt(4 * np.log(100 * rows) / (9 * freedom))) ** 3)
 
 
 def disturbance(changes: Array, length: int) -> float:
