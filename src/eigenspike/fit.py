@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from eigenspike.cleaning.result import Cleaning
     from eigenspike.model import Model
 
+# Beyond this many rows, a summary does not wait for communities, nor a report's picture for cleaned entries.
+_QUICK_ROWS = 20_000
+
 
 def denoise(
     matrix: Any,
@@ -63,7 +66,7 @@ def denoise(
     else:
         record = denoise_matrix(stored, labels, settings)
     if isinstance(matrix, Labelled):
-        return Fit(replace(record, notes=matrix.notes), stored, table=matrix.table)
+        return Fit(replace(record, notes=matrix.notes, file=matrix.file), stored, table=matrix.table)
     return Fit(record, stored, matrix.index if _is_frame(matrix) else None)
 
 
@@ -253,7 +256,12 @@ class Fit(Result[Denoised]):
             if groups is None
             else in_row_order(groups, self.record.labels, self.record.n)
         )
-        return report.page(self._validated(), self.embedding(), self.price(), colours)
+        record = self._validated()
+        # `_validated` has cleaned the matrix if that is quick, and if it is still the one that was fitted.
+        matrix = self._matrix if self._cached else None
+        cleaned = self._cached.matrix.entries if self._cached and record.n <= _QUICK_ROWS else None
+        comparison = report.compare(record, colours, matrix, cleaned)
+        return report.page(record, self.embedding(), self.price(), colours, comparison)
 
     def _to_save(self) -> Denoised:
         if self.record.network:
@@ -288,7 +296,7 @@ class Fit(Result[Denoised]):
         return self._cached
 
     def _validated(self) -> Denoised:
-        """The record, with the held-out error if that is quick to find."""
+        """The record, with the held-out error and a network's communities if they are quick to find."""
         if self.record.held_out_error is None and self._matrix is not None:
             from eigenspike.cleaning.pipeline import clean, is_quick
             from eigenspike.cleaning.validation import was_fitted
@@ -297,6 +305,8 @@ class Fit(Result[Denoised]):
                 self._cached = clean(self.record, self._matrix, self._table)
             if self._cached:
                 self.record = replace(self.record, held_out_error=self._cached.error)
+                if self.record.network and self.record.n <= _QUICK_ROWS and was_fitted(self.record, self._matrix):
+                    self.communities()
         return self.record
 
     def _by_component(self, values: Array) -> Any:

@@ -97,7 +97,7 @@ def test_one_triangle_gets_a_message_that_names_the_option_that_then_works(run):
     code, _, err = run("upper.npy")
     assert code == 1
     assert "--symmetrize" in err
-    assert run("upper.npy --symmetrize upper")[1] == run("m.csv")[1]
+    assert run("upper.npy --symmetrize upper")[1] == run("m.csv")[1].replace("m.csv", "upper.npy")
 
 
 def test_samples_are_denoised_as_a_correlation(run):

@@ -32,7 +32,7 @@ def page(record):
 
 def test_the_page_of_an_empty_fit_is_whole_and_refers_to_nothing_outside():
     html = page(made_record(rank=0))
-    assert re.findall("<h2>(.*?)</h2>", html) == ["Summary", "Spectrum", "Embedding", "Price"]
+    assert re.findall("<h2>(.*?)</h2>", html) == ["Answer", "Embedding", "Spectrum", "Details", "Price"]
     assert set(re.findall(r'(?:src|href)="(.{5})', html)) == {"data:"}
 
 

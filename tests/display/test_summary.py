@@ -37,3 +37,21 @@ def test_labels_cannot_control_a_terminal_or_a_notebook():
     assert summary.text(record).replace("\n", "").isprintable()
     assert "<script" not in summary.html(record)
     assert "&lt;script" in summary.html(record)
+
+
+def test_the_answer_and_the_next_step_come_before_the_details():
+    text = words(replace(made_record(), file="kin\x1b.csv", held_out_error=0.7))
+    assert text.startswith(r"Rank 2 in kin\x1b.csv, a 4 × 4 matrix. 2 components stand out from the noise.")
+    assert text.index("removes about 60% of the noise") < text.index("Next: cleaned()") < text.index("strength")
+
+
+def test_components_that_were_only_asked_for_are_not_said_to_stand_out():
+    record = made_record()
+    asked = replace(record, components=replace(record.components, weights=record.components.weights * [1, 0]))
+    assert "1 component of the 2 asked for stands out" in words(asked)
+
+
+def test_a_matrix_that_should_be_used_as_it_is_gets_no_other_advice():
+    text = words(replace(made_record(), verdict="exact", held_out_error=1.0))
+    assert "Next:" not in text
+    assert "Cleaning removes" not in text

@@ -128,6 +128,7 @@ def _attributes(fit: "Fit") -> dict[str, Any]:
         "refined",
     )
     return {
+        "file": record.file,
         "n": record.n,
         **{name: getattr(fit, name) for name in shared},
         "held_out_error": fit.validate(),

@@ -1,61 +1,106 @@
 """What a fit found and how far to trust it, in a few lines of text or of HTML."""
 
+from itertools import chain
+
 import numpy as np
 
+from eigenspike.arrays import Array
 from eigenspike.denoising.noise import MODELS
 from eigenspike.denoising.records import Denoised
-from eigenspike.denoising.verdict import ADVICE
+from eigenspike.denoising.verdict import ADVICE, Verdict
 from eigenspike.display.text import Rows, as_html, as_text, label_text, printable
 
 MOST_COMPONENTS = 40
 MOST_WILD_ENTRIES = 10
 MOST_COMMUNITIES = 10
+_USE_AS_IT_IS = Verdict.EXACT, Verdict.SMALL, Verdict.UNDERSAMPLED
 
 
 def text(record: Denoised) -> str:
     """The summary for a terminal."""
-    return as_text(_parts(record))
+    return as_text([f"{title(record)}.", *chain(*parts(record))])
 
 
 def html(record: Denoised) -> str:
     """The same summary for a notebook or a page."""
-    return as_html(_parts(record))
+    return as_html([f"{title(record)}.", *chain(*parts(record))])
 
 
 def row_name(record: Denoised, row: int) -> str:
     return label_text(record.labels[row] if record.labels else row)
 
 
-def _parts(record: Denoised) -> list[str | Rows]:
-    """Paragraphs and tables, in order."""
-    parts: list[str | Rows] = [
-        _headline(record),
-        *map(printable, record.notes),
+def title(record: Denoised) -> str:
+    shape = f"a network of {record.n:,} nodes" if record.network else f"a {record.n:,} × {record.n:,} matrix"
+    return headline(record.rank, record.file, shape)
+
+
+def headline(rank: int, file: str | None, shape: str) -> str:
+    return f"Rank {rank} in {printable(file)}, {shape}" if file else f"Rank {rank} in {shape}"
+
+
+def standing_out(weights: Array, false_alarm: float) -> str:
+    """How many components are signal. A rank that was asked for can exceed that."""
+    count = int(np.count_nonzero(weights))
+    if not count:
+        return f"No component stands out from the noise at a false-alarm rate of {false_alarm:g}."
+    of_those = f" of the {len(weights)} asked for" if count < len(weights) else ""
+    return f"{count} component{'s' * (count > 1)}{of_those} stand{'s' * (count == 1)} out from the noise."
+
+
+def parts(record: Denoised) -> tuple[list[str], list[str | Rows]]:
+    """The answer, how far to trust it and what to do next; and then the paragraphs and tables of the details."""
+    found = [standing_out(record.components.weights, record.false_alarm), _communities(record), _gain(record)]
+    answer = [
+        " ".join(filter(None, found)),
         f"Verdict: {record.verdict}. {ADVICE[record.verdict]}",
+        _next_steps(record),
     ]
+    details: list[str | Rows] = [" ".join([_input(record), *map(printable, record.notes)])]
     if record.rank:
-        parts += [_components(record), _legend(record), _error(record), _refinement(record)]
-    else:
-        parts += [f"No component stands out from the noise at a false-alarm rate of {record.false_alarm:g}."]
-    parts += [_communities(record), _held_out(record)]
+        details += [_components(record), _legend(record), _error(record), _refinement(record)]
+    details += [_held_out(record)]
     if count := len(record.wild.values):
         listed = f" The largest {MOST_WILD_ENTRIES}:" if count > MOST_WILD_ENTRIES else ""
-        parts += [
+        details += [
             f"Wild entries: {count:,}, far beyond the noise and held out of the fit. They may be real, like relatives "
             f"in a kinship matrix, so the cleaned matrix keeps them.{listed}",
             _wild_entries(record),
         ]
-    return [part for part in parts if part]
+    return [part for part in answer if part], details
 
 
-def _headline(record: Denoised) -> str:
+def _gain(record: Denoised) -> str:
+    """The held-out error runs from 1 for the input to ½ for the truth, in step with the noise that is left."""
+    if record.held_out_error is None or record.network or record.verdict in _USE_AS_IT_IS:
+        return ""
+    removed = 2 * (1 - record.held_out_error)
+    share = "little or none" if removed < 0.05 else "nearly all" if removed > 0.95 else f"about {removed:.0%}"
+    return f"Cleaning removes {share} of the noise's variance."
+
+
+def _next_steps(record: Denoised) -> str:
+    if record.verdict in _USE_AS_IT_IS:
+        return ""
+    if record.network and record.rank:
+        return (
+            "Next: communities() gives each node's group, embedding() its coordinates, and entries() scores the links "
+            "that may be missing. The command writes the groups with --communities FILE."
+        )
+    if not record.components.weights.any():
+        return "Next: do not read structure into the top eigenvectors. A weak signal needs more data to show."
+    return (
+        "Next: cleaned() gives the best estimate of the whole matrix, components the signal's directions, and "
+        "communities() a group for each row. The command has --cleaned, --components and --communities."
+    )
+
+
+def _input(record: Denoised) -> str:
     missing = f" {record.missing:.1%} of its entries are missing." if record.missing else ""
     empty = np.count_nonzero(record.scaling == 0)
     noise = "a network" if record.network else MODELS[record.kind].description
     return (
-        f"Rank {record.rank} in a {record.n:,} × {record.n:,} matrix of kind {record.kind}: {noise}."
-        + missing
-        + (f" Empty rows left out: {empty:,}." if empty else "")
+        f"The matrix is of kind {record.kind}: {noise}." + missing + (f" Empty rows left out: {empty:,}." * bool(empty))
     )
 
 
@@ -98,10 +143,8 @@ def _held_out(record: Denoised) -> str:
 
 
 def _communities(record: Denoised) -> str:
-    if record.network is None:
+    if record.network is None or record.network.communities is None:
         return ""
-    if record.network.communities is None:
-        return "For its communities, call communities(), or give the command --communities FILE."
     sizes = np.bincount(record.network.communities)
     if len(sizes) == 1:
         return "Communities: 1. No division of the nodes stands out from chance."

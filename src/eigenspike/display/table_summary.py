@@ -1,12 +1,13 @@
 """What the fit of a table found and how far to trust it, in a few lines of text or of HTML."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from eigenspike.denoising import verdict
 from eigenspike.denoising.verdict import Verdict
-from eigenspike.display.summary import MOST_COMPONENTS
+from eigenspike.display.summary import MOST_COMPONENTS, headline, standing_out
 from eigenspike.display.text import Rows, as_html, as_text, label_text, printable
 from eigenspike.tables.noise import NOISES
 from eigenspike.tables.records import TableRecord
@@ -30,30 +31,40 @@ ADVICE: dict[str, str] = verdict.ADVICE | {
 
 def text(record: TableRecord) -> str:
     """The summary for a terminal."""
-    return as_text(_parts(record))
+    return as_text([f"{title(record)}.", *chain(*parts(record))])
 
 
 def html(record: TableRecord) -> str:
     """The same summary for a notebook or a page."""
-    return as_html(_parts(record))
+    return as_html([f"{title(record)}.", *chain(*parts(record))])
 
 
 def title(record: TableRecord) -> str:
-    return "Rank {} in a table of {:,} samples by {:,} variables".format(record.rank, *record.shape)
+    return headline(record.rank, record.file, "a table of {:,} samples by {:,} variables".format(*record.shape))
 
 
-def _parts(record: TableRecord) -> list[str | Rows]:
+def parts(record: TableRecord) -> tuple[list[str], list[str | Rows]]:
+    """The answer, how far to trust it and what to do next; and then the details."""
     missing = f" {record.missing:.1%} of its entries are missing." if record.missing else ""
-    parts: list[str | Rows] = [
-        f"{title(record)}, of kind {record.kind}: {NOISES[record.kind].description}.{missing}",
-        printable(" ".join(record.notes)),
+    kind = f"The table is of kind {record.kind}: {NOISES[record.kind].description}.{missing}"
+    answer = [
+        standing_out(record.components.weights, record.false_alarm),
         f"Verdict: {record.verdict}. {ADVICE[record.verdict]}",
+        _next_steps(record),
     ]
+    details: list[str | Rows] = [" ".join([kind, *map(printable, record.notes)])]
     if record.rank:
-        parts += [_components(record), _legend(record), _error(record)]
-    else:
-        parts += [f"No component stands out from the noise at a false-alarm rate of {record.false_alarm:g}."]
-    return [part for part in parts + _relatives(record) if part]
+        details += [_components(record), _legend(record), _error(record)]
+    return answer, details + _relatives(record)
+
+
+def _next_steps(record: TableRecord) -> str:
+    if not record.components.weights.any():
+        return "Next: do not read structure into the principal components. A weak signal needs more data to show."
+    return (
+        "Next: plot or cluster the scores, read the loadings for the variables behind each component, or take the "
+        "denoised table from to_dense(). The command has --scores, --loadings and --denoised."
+    )
 
 
 def _components(record: TableRecord) -> Rows:
