@@ -12,6 +12,7 @@ from scipy.special import ndtri
 from eigenspike.arrays import Array, Indices
 from eigenspike.cleaning.blend import Trial, likeliest
 from eigenspike.cleaning.correlations import INPUT, Candidates, candidates_of
+from eigenspike.cleaning.factors import NULL
 from eigenspike.cleaning.result import replicate_error
 from eigenspike.cleaning.splits import Split
 from eigenspike.cleaning.terms import Matrix, Term, dense, weighted_sum, with_diagonal
@@ -132,7 +133,7 @@ def safe_variances(shown: Array, samples: float, n: int) -> Array:
     A direction in which they show none, such as the difference of two copies, gets what one sample would add.
     """
     least = max(1 / samples, _LEAST_VARIANCE * (samples < MOST_SAMPLES))
-    return np.where((shown > 1e-10) & (samples > n), shown / 2, np.maximum(shown / 2, least))
+    return np.where((shown > NULL) & (samples > n), shown / 2, np.maximum(shown / 2, least))
 
 
 def unit_diagonal(covariance: Array) -> Array:
