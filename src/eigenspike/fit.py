@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from eigenspike.arrays import Array, Indices, Seed
+from eigenspike.arrays import Array, Indices, Mask, Seed
 from eigenspike.cleaning.lookup import paired
 from eigenspike.denoising.pipeline import denoise_matrix
 from eigenspike.denoising.records import Denoised, Kind, Settings
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from eigenspike.aliases import ArrayOrFrame, GroupsLike, IndicesOrSeries, MatrixLike, RowKeys
     from eigenspike.cleaning.result import Cleaning
     from eigenspike.model import Model
 
@@ -33,7 +34,7 @@ _QUICK_ROWS = 20_000
 
 
 def denoise(
-    matrix: Any,
+    matrix: "MatrixLike",
     kind: Kind | Literal["auto"] = "auto",
     rank: int | None = None,
     refine: bool = True,
@@ -56,6 +57,24 @@ def denoise(
         rng: The seed of the random start vectors and samples.
         n_samples: How many independent samples are behind a covariance, if you know.
         noise_level: The standard deviation of an entry's additive noise, if you know.
+
+    Returns:
+        A `Fit`. Print it for a summary. It has the `rank`, the `components`, a `verdict` on how far to trust them,
+        the `cleaned()` matrix and the rows' `communities()`.
+
+    Raises:
+        ValueError: If the matrix is not square and symmetric, or has infinite entries. For a table, use `pca`.
+
+    Example:
+        >>> import eigenspike as es
+        >>> draw = es.Model(powers=[4, -3]).sample(200, rng=0)
+        >>> fit = es.denoise(draw.matrix)
+        >>> print(fit.rank, fit.verdict, fit.strengths.round())
+        2 clear [ 4. -3.]
+
+    References:
+        Benaych-Georges and Nadakuditi, for an outlier's strength and overlap. Zhong, Su and Fan's EB-PCA, for learned
+        priors. Saade, Krzakala and Zdeborová 2014, for a network's Bethe Hessian.
     """
     stored, labels = _unpack(matrix)
     settings = Settings(kind, rank, false_alarm, rng, refine, n_samples, noise_level)
@@ -67,11 +86,23 @@ def denoise(
         record = denoise_matrix(stored, labels, settings)
     if isinstance(matrix, Labelled):
         return Fit(replace(record, notes=matrix.notes, file=matrix.file), stored, table=matrix.table)
-    return Fit(record, stored, matrix.index if _is_frame(matrix) else None)
+    return Fit(record, stored, _index_of(matrix))
 
 
 class Fit(Result[Denoised]):
-    """The signal in a matrix, and how far to trust it. Tables come as DataFrames if the matrix had labels."""
+    """The signal in a matrix, and how far to trust it. `denoise` and `load` make one.
+
+    Components come by falling |strength|. Whatever has a row for each row of the matrix is a DataFrame if the matrix
+    had labels, and otherwise an array. The methods' examples continue from this one.
+
+    Example:
+        >>> import numpy as np, eigenspike as es
+        >>> model = es.Model(powers=[4, 3], prior=es.priors.Rademacher())
+        >>> draw = model.sample(200, rng=0)
+        >>> fit = es.denoise(draw.matrix)
+        >>> fit.components.shape
+        (200, 2)
+    """
 
     def __init__(
         self,
@@ -85,10 +116,11 @@ class Fit(Result[Denoised]):
 
     @property
     def kind(self) -> Kind:
+        """How noise enters the matrix: "additive", "covariance" or "counts", which includes networks."""
         return self.record.kind
 
     @property
-    def components(self) -> Any:
+    def components(self) -> "ArrayOrFrame":
         """n × rank, with unit columns, by falling |strength|."""
         return self._by_component(self.record.components.vectors)
 
@@ -103,13 +135,13 @@ class Fit(Result[Denoised]):
         return ADVICE[self.verdict]
 
     @property
-    def refined(self) -> np.ndarray:
+    def refined(self) -> Mask:
         """Whether each component was refined."""
         refinement = self.record.refinement
         return np.zeros(self.rank, bool) if refinement is None else refinement.refined.copy()
 
     @property
-    def deviations(self) -> Any:
+    def deviations(self) -> "ArrayOrFrame":
         """n × rank: the posterior standard deviation of each entry of the true unit components."""
         if self.record.refinement is not None:
             return self._by_component(self.record.refinement.deviations)
@@ -131,20 +163,29 @@ class Fit(Result[Denoised]):
 
         return as_model(self.record)
 
-    def to_dense(self) -> Any:
-        """The low-rank signal, in the input's units."""
+    def to_dense(self) -> "ArrayOrFrame":
+        """The n × n low-rank signal, Σ weight·vvᵀ, in the input's units. On real data, prefer `cleaned()`.
+
+        Example:
+            >>> print(np.linalg.matrix_rank(fit.to_dense()))
+            2
+        """
         return self._square(LowRank(self.record.components.vectors, self.weights).to_dense())
 
-    def embedding(self) -> Any:
+    def embedding(self) -> "ArrayOrFrame":
         """n × rank, ready for clustering: each component times √|weight|.
 
         A component that was asked for but lies in the noise has no weight. It is as long as the weakest that has, or
         as one at the threshold if that is shorter. In a clustered network, each row's direction is then averaged
         along the edges.
+
+        Example:
+            >>> fit.embedding().shape
+            (200, 2)
         """
         return self._by_component(self.record.embedding)
 
-    def communities(self, count: int | None = None, matrix: Any = None) -> Any:
+    def communities(self, count: int | None = None, matrix: "MatrixLike | None" = None) -> "IndicesOrSeries":
         """A group for each row: a network's communities, a kinship's populations or a correlation's sectors.
 
         A network's are improved on its edges by belief propagation (Decelle, Krzakala, Moore and Zdeborová 2011). A
@@ -174,21 +215,37 @@ class Fit(Result[Denoised]):
             if network and count is None:
                 self.record = replace(self.record, network=replace(network, communities=groups))
         table = self._labelled(groups[:, None].copy(), ["community"])
-        return table[:, 0] if self.record.labels is None else table["community"]
+        column: IndicesOrSeries = table[:, 0] if self.record.labels is None else table["community"]
+        return column
 
-    def cleaned(self, matrix: Any = None) -> Any:
+    def cleaned(self, matrix: "MatrixLike | None" = None) -> "ArrayOrFrame":
         """The best estimate of the whole matrix: a blend of several, weighted by their error on held-out noise.
 
-        Gaps are filled, and a covariance comes back positive definite. A loaded fit needs the matrix again.
+        Args:
+            matrix: The matrix that was fitted. Only a loaded fit needs it.
+
+        Returns:
+            An n × n matrix in the input's units. Gaps are filled, and a covariance comes back positive definite.
+
+        Example:
+            >>> print(np.linalg.norm(fit.cleaned() - draw.signal) < np.linalg.norm(draw.matrix - draw.signal) / 5)
+            True
         """
         require_dense(self.record.n, copies=2)
         return self._square(self._cleaning(matrix).matrix.to_dense())
 
-    def cleaned_blocks(self, matrix: Any = None) -> Iterator[Array]:
-        """The rows of `cleaned()` in order, a few at a time, for a matrix too large to hold."""
+    def cleaned_blocks(self, matrix: "MatrixLike | None" = None) -> Iterator[Array]:
+        """The rows of `cleaned()` in order, a few at a time, for a matrix too large to hold.
+
+        A loaded fit needs the `matrix` again.
+
+        Example:
+            >>> sum(len(block) for block in fit.cleaned_blocks())
+            200
+        """
         return (block for _, block in self._cleaning(matrix).matrix.blocks())
 
-    def entries(self, rows: Any, columns: Any, matrix: Any = None) -> Any:
+    def entries(self, rows: "RowKeys", columns: "RowKeys", matrix: "MatrixLike | None" = None) -> Array | float:
         """Some entries of `cleaned()`, at any size.
 
         Args:
@@ -198,12 +255,16 @@ class Fit(Result[Denoised]):
 
         Returns:
             An array of the shape that the two broadcast to, or a number for a single pair.
+
+        Example:
+            >>> fit.entries([0, 1], [5, 6]).shape, fit.entries(*np.ix_([0, 1], [5, 6, 7])).shape
+            ((2,), (2, 3))
         """
         first, second = paired(rows, columns, self.record.labels, self.record.n)
         cleaning = self._cached if matrix is None and self._cached else self._cleaning(matrix)
         return cleaning.matrix.entries(first.ravel(), second.ravel()).reshape(first.shape)[()]
 
-    def validate(self, replicate: Any = None, matrix: Any = None) -> float:
+    def validate(self, replicate: "MatrixLike | None" = None, matrix: "MatrixLike | None" = None) -> float:
         """The squared distance from `cleaned()` to an independent copy, off the diagonal, over the raw matrix's.
 
         Below 1 is a gain, and against a copy as noisy as the matrix the truth itself scores ½.
@@ -212,6 +273,10 @@ class Fit(Result[Denoised]):
             replicate: The copy, whose rows are matched by label. Without one, the measure is estimated by holding
                 out part of the matrix's own noise.
             matrix: The matrix that was fitted, for a loaded fit.
+
+        Example:
+            >>> print(f"{fit.validate():.1f}")
+            0.5
         """
         from eigenspike.cleaning.validation import replicate_error
 
@@ -222,16 +287,30 @@ class Fit(Result[Denoised]):
         return replicate_error(cleaned, self._given(matrix)[0], other, (self.record.labels, labels))
 
     def summary(self) -> str:
+        """What was found, how far to trust it and what to do next, and then a line for each component. It is the repr.
+
+        Example:
+            >>> fit.summary().splitlines()[0]
+            'Rank 2 in a 200 × 200 matrix.'
+        """
         return summary.text(self._validated())
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
-        """The spectrum, its noise edges and the components kept."""
+        """Draw the spectrum, its noise edges and the components kept, on `ax` or a new figure. Return the figure.
+
+        Example:
+            >>> fit.plot().savefig("spectrum.png")
+        """
         from eigenspike.display import plots
 
         return plots.spectrum(self.record, ax)
 
     def plot_priors(self) -> "Figure":
-        """The law learnt for each component's entries."""
+        """Draw the law learned for each refined component's entries, and return the figure.
+
+        Example:
+            >>> fit.plot_priors().savefig("priors.png")
+        """
         from eigenspike.display import plots
 
         return plots.priors(self.record)
@@ -247,7 +326,7 @@ class Fit(Result[Denoised]):
 
         return errors_of_guesses(self.record)
 
-    def _page(self, groups: Any) -> str:
+    def _page(self, groups: "GroupsLike | None") -> str:
         from eigenspike.denoising.groups import in_row_order
         from eigenspike.display import report
 
@@ -309,11 +388,13 @@ class Fit(Result[Denoised]):
                     self.communities()
         return self.record
 
-    def _by_component(self, values: Array) -> Any:
-        return self._labelled(values.copy(), component_names(self.rank))
+    def _by_component(self, values: Array) -> "ArrayOrFrame":
+        table: ArrayOrFrame = self._labelled(values.copy(), component_names(self.rank))
+        return table
 
-    def _square(self, values: Array) -> Any:
-        return self._labelled(values, None)
+    def _square(self, values: Array) -> "ArrayOrFrame":
+        table: ArrayOrFrame = self._labelled(values, None)
+        return table
 
     def _labelled(self, values: Array | Indices, columns: list[str] | None) -> Any:
         if self.record.labels is None:
@@ -331,5 +412,5 @@ def _unpack(matrix: Any) -> tuple[Stored, Labels | None]:
     return as_stored(matrix), labels_of(matrix)
 
 
-def _is_frame(matrix: Any) -> bool:
-    return "pandas" in sys.modules and isinstance(matrix, sys.modules["pandas"].DataFrame)
+def _index_of(matrix: Any) -> "pd.Index[Any] | None":
+    return matrix.index if "pandas" in sys.modules and isinstance(matrix, sys.modules["pandas"].DataFrame) else None

@@ -92,6 +92,7 @@ class _Spiked:
 
     @property
     def rank(self) -> int:
+        """The number of components."""
         return len(self.powers)
 
     @property
@@ -119,14 +120,25 @@ class _Spiked:
 
 @dataclass(frozen=True)
 class Model(_Spiked):
-    """Y = √snr·X + Z, where X = Σ powerᵢ·uᵢuᵢᵀ.
+    """A symmetric spiked matrix, Y = √snr·X + Z, where X = Σ powerᵢ·uᵢuᵢᵀ and the uᵢ have norm about 1.
 
-    The vectors uᵢ have norm about 1 and follow `prior`: one for all, or a list with one for each power. Z is
-    rotationally invariant with eigenvalues from `noise`. Powers may be negative, and are kept as a tuple sorted
-    downward; a list of priors is sorted with them.
+    `predict`, `simulate` and `sweep` take one model as the truth, and another as what the statistician assumes.
 
-    >>> Model([1, 2], snr=4).powers
-    (2.0, 1.0)
+    Args:
+        powers: One for each component, of either sign. They are kept as a tuple, sorted downward.
+        snr: The signal-to-noise ratio λ.
+        noise: The law of the eigenvalues of Z, which is rotationally invariant. By default Z is Gaussian.
+        prior: The law of the entries of √n·uᵢ: one for all, or a list that is sorted with the powers.
+
+    Example:
+        >>> import eigenspike as es
+        >>> model = es.Model([1, 2], snr=4, noise=es.laws.Uniform(), prior=es.priors.Rademacher())
+        >>> model.powers, model.strengths
+        ((2.0, 1.0), array([4., 2.]))
+
+    References:
+        "The Role of Rank in Mismatched Low-Rank Symmetric Matrix Estimation", Section II. "The price of ignorance: how
+        much does it cost to forget noise structure in low-rank matrix estimation?", (1).
     """
 
     powers: Sequence[float]
@@ -149,7 +161,12 @@ class Model(_Spiked):
             raise ValueError(f"n is {n!r} and the rank {self.rank}. Use a whole n no smaller than the rank.")
 
     def sample(self, n: int, rng: Seed = None) -> Draw:
-        """A dense n × n draw."""
+        """A dense n × n draw, whose `matrix` is Y, `signal` is X and `vectors` holds the uᵢ. `rng` is its seed.
+
+        Example:
+            >>> model.sample(50, rng=0).matrix.shape
+            (50, 50)
+        """
         self.require_size(n)
         require_memory(16.0 * n * n, f"A dense {n:,} × {n:,} draw", _USE_SIMULATE)
         rng = np.random.default_rng(rng)
@@ -163,15 +180,25 @@ class Model(_Spiked):
 
 @dataclass(frozen=True, init=False)
 class TableModel(_Spiked):
-    """A table Y = √snr·X + Z with `ratio` columns for each row, where X = Σ powerᵢ·uᵢvᵢᵀ.
+    """A spiked table, Y = √snr·X + Z, where X = Σ powerᵢ·uᵢvᵢᵀ. Wherever a size n is asked for, it counts the rows.
 
-    The uᵢ have an entry for each row and follow `row_prior`, and the vᵢ follow `column_prior`; each is one prior, or a
-    list with one for each power. Powers are not negative. Z is rotationally invariant on both sides, and `noise` is
-    the law of ZᵀZ. By default that is `MarchenkoPastur(ratio)`, which stands for white noise: independent normal
-    entries of variance 1/rows. Wherever a size n is asked for, it is the number of rows.
+    Args:
+        powers: One for each component, and none negative.
+        ratio: The number of columns over the number of rows.
+        snr: The signal-to-noise ratio λ.
+        noise: The law of the eigenvalues of ZᵀZ, where Z is rotationally invariant on both sides. By default it is
+            `MarchenkoPastur(ratio)`, which stands for white noise: independent normal entries of variance 1/rows.
+        row_prior: The prior of the uᵢ, which have an entry for each row: one for all, or a list of one for each.
+        column_prior: The same for the vᵢ, which have an entry for each column.
 
-    >>> TableModel([2, 1], ratio=0.5).sample(100, rng=0)
-    TableDraw(shape=(100, 50), rank=2)
+    Example:
+        >>> import eigenspike as es
+        >>> model = es.TableModel([2, 1], ratio=0.5)
+        >>> es.predict(model, method="spectral").effective_rank
+        2
+
+    References:
+        Benaych-Georges and Nadakuditi 2012, for the outliers and their overlaps.
     """
 
     powers: Sequence[float]
@@ -218,7 +245,12 @@ class TableModel(_Spiked):
             )
 
     def sample(self, n: int, rng: Seed = None) -> TableDraw:
-        """A dense draw with n rows."""
+        """A dense draw with n rows, whose `matrix` is Y and `signal` is X. `rng` is its seed.
+
+        Example:
+            >>> model.sample(100, rng=0)
+            TableDraw(shape=(100, 50), rank=2)
+        """
         self.require_size(n)
         rows, columns = shape = self.shape(n)
         require_memory(32.0 * rows * columns, f"A dense {rows:,} × {columns:,} draw", _USE_SIMULATE)

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from eigenspike.tables.records import TableRecord
 if TYPE_CHECKING:
     import pandas as pd
 
+    from eigenspike.aliases import GroupsLike
+
 Record = TypeVar("Record", Denoised, TableRecord)
 
 
@@ -26,6 +28,7 @@ class Result(ABC, Generic[Record]):
 
     @property
     def rank(self) -> int:
+        """How many components there are: those that stand out from the noise, unless a rank was asked for."""
         return self.record.rank
 
     @property
@@ -59,25 +62,45 @@ class Result(ABC, Generic[Record]):
         return self.record.verdict
 
     def price(self) -> "pd.DataFrame":
-        """What truncation, the usual law of noise or a wrong rank would cost here, over the components found."""
+        """What truncation, the usual law of noise or a wrong rank would cost here, over the components found.
+
+        Returns:
+            A row for each way of estimating the signal. `mse` is its expected ‖X − X̂‖², `price` the excess over this
+            fit's, and `relative_error` the mse over ‖X‖².
+
+        Example:
+            >>> print(fit.price().loc["this fit", "price"])
+            0.0
+        """
         import pandas as pd
 
         mse = pd.Series(self._errors_of_guesses()).rename_axis("estimate")
         table = pd.DataFrame({"mse": mse, "price": mse - mse["this fit"]})
         return table.assign(relative_error=mse / np.sum(self.strengths**2)) if self.strengths.any() else table
 
-    def report(self, path: str | os.PathLike[str], groups: Any = None) -> None:
-        """Write one self-contained HTML page.
+    def report(self, path: str | os.PathLike[str], groups: "GroupsLike | None" = None) -> None:
+        """Write one self-contained HTML page: the answer, the input before and after, plots, and the details.
 
-        Its points are coloured by `groups`: one for each row in order, or a Series or a mapping by label. By default a
-        matrix's are coloured by its `communities()`.
+        Args:
+            path: The file to write.
+            groups: What orders the rows and colours the points: a group for each row in order, or a Series or a mapping
+                by label. By default a matrix's are its `communities()`.
+
+        Example:
+            >>> fit.report("report.html")
         """
         page = self._page(groups)
         with atomic_path(path) as scratch:
             scratch.write_text(page, encoding="utf-8")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the factors, labels and the bulk's statistics, but not the input, as an npz for `load`."""
+        """Write the factors, labels and the bulk's statistics, but not the input, as an npz for `load`.
+
+        Example:
+            >>> fit.save("fit.npz")
+            >>> es.load("fit.npz").rank
+            2
+        """
         saved.save(self._to_save(), path)
 
     @abstractmethod
@@ -93,7 +116,7 @@ class Result(ABC, Generic[Record]):
     def _errors_of_guesses(self) -> dict[str, float]: ...
 
     @abstractmethod
-    def _page(self, groups: Any) -> str: ...
+    def _page(self, groups: "GroupsLike | None") -> str: ...
 
 
 def component_names(rank: int) -> list[str]:

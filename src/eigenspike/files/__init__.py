@@ -64,9 +64,10 @@ def read(path: str | os.PathLike[str], **options: Any) -> "Labelled":
 
     Examples
     --------
-    >>> import eigenspike as es
-    >>> fit = es.denoise(es.read("cohort.grm.bin"))  # doctest: +SKIP
-    >>> correlation = es.read("returns.csv", samples="rows")  # doctest: +SKIP
+    >>> import pandas as pd, eigenspike as es
+    >>> pd.DataFrame([[1, 0.5], [0.5, 1]], ["ann", "bob"], ["ann", "bob"]).to_csv("kinship.csv")
+    >>> es.read("kinship.csv").labels
+    ('ann', 'bob')
     """
     from eigenspike.files.shaping import correlation, oriented, square  # here, so that --help needs no NumPy
     from eigenspike.files.sources import reading
@@ -81,10 +82,27 @@ def read(path: str | os.PathLike[str], **options: Any) -> "Labelled":
 
 
 def read_table(path: str | os.PathLike[str], **options: Any) -> "Table":
-    """Read a table of samples and variables, from whatever `read` takes, a .bed or .h5ad file, or a 10x folder.
+    """Read a table of samples and variables, ready for `pca`.
 
-    The options are those of `read`. The samples are the file's rows, or a 10x folder's columns, unless `samples` says
-    otherwise. In the result they are always rows. An edge list gives its adjacency, which may be directed.
+    Parameters
+    ----------
+    path
+        Whatever `read` takes, a .bed or .h5ad file, or a 10x folder. An edge list gives its adjacency, which may be
+        directed.
+    **options
+        Those of `read`. The samples are the file's rows, or a 10x folder's columns, unless `samples` says otherwise.
+
+    Returns
+    -------
+    Table
+        Its `values`, with a row for each sample, the names of its `rows` and `columns`, and `notes` on the reading.
+
+    Examples
+    --------
+    >>> import pandas as pd, eigenspike as es
+    >>> pd.DataFrame({"height": [1.6, 1.8, 1.7], "age": [30, 41, 25]}, ["ann", "bob", "eve"]).to_csv("people.csv")
+    >>> es.read_table("people.csv").columns
+    ('height', 'age')
     """
     from eigenspike.files.shaping import oriented
     from eigenspike.files.sources import reading

@@ -1,13 +1,13 @@
 """What a noise law offers, and the numeric route that serves wherever it has no closed form."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from math import isfinite
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from eigenspike.arrays import Array, Seed
 from eigenspike.laws.cumulants import cumulants_of_measure
@@ -15,6 +15,7 @@ from eigenspike.laws.inversion import Complex, Edge, Inverse
 from eigenspike.laws.panels import Panels
 from eigenspike.laws.support import last_positive
 
+Points: TypeAlias = NDArray[Any] | Sequence[complex]
 Gaps: TypeAlias = tuple[tuple[float, float], ...]
 
 # A prediction, its baseline and its neighbours in a sweep ask for the same points.
@@ -31,6 +32,16 @@ class Law(ABC):
 
     A subclass needs only `mean`, `variance`, `edges` and `_density`. It overrides the rest where it has a closed form.
     `FromDensity`, `Empirical` and `Mixture` make a law with no subclass.
+
+    Example:
+        >>> import eigenspike as es
+        >>> law = es.laws.Semicircle()
+        >>> print(law.hilbert(2.5), law.inverse_hilbert(0.5), law.r_transform(0.5), law.free_cumulants(3))
+        0.5 2.5 0.5 [0. 1. 0.]
+
+    References:
+        The notation is that of "The price of ignorance: how much does it cost to forget noise structure in low-rank
+        matrix estimation?".
     """
 
     mean: float
@@ -58,29 +69,55 @@ class Law(ABC):
         lower, upper = (last_positive(self.density, ends[empty], middles[empty]) for ends in (nodes[:-1], nodes[1:]))
         return tuple(zip(lower.tolist(), upper.tolist(), strict=True))
 
+    @overload
+    def density(self, x: float) -> float: ...
+    @overload
+    def density(self, x: Points) -> Array: ...
     def density(self, x: ArrayLike) -> Any:
         """The density at x. Atoms have none."""
         return _elementwise(self._density, np.asarray(x, dtype=float))
 
+    @overload
+    def hilbert(self, z: float) -> float: ...
+    @overload
+    def hilbert(self, z: complex) -> complex: ...
+    @overload
+    def hilbert(self, z: Points) -> NDArray[Any]: ...
     def hilbert(self, z: ArrayLike) -> Any:
         """H(z), for real or complex z. On the support it is the principal value."""
         values = _elementwise(self._hilbert, np.asarray(z, dtype=complex))
         return values if np.iscomplexobj(z) else values.real
 
+    @overload
+    def hilbert_derivative(self, z: float) -> float: ...
+    @overload
+    def hilbert_derivative(self, z: complex) -> complex: ...
+    @overload
+    def hilbert_derivative(self, z: Points) -> NDArray[Any]: ...
     def hilbert_derivative(self, z: ArrayLike) -> Any:
         """H′(z), for z off the support."""
         values = _elementwise(self._hilbert_derivative, np.asarray(z, dtype=complex))
         return values if np.iscomplexobj(z) else values.real
 
-    def boundary_hilbert(self, x: ArrayLike) -> Any:
+    def boundary_hilbert(self, x: ArrayLike) -> Complex:
         """H(x + i0): the principal value, less iπ times the density."""
-        return _elementwise(self._hilbert, np.asarray(x, dtype=complex))
+        values: Complex = _elementwise(self._hilbert, np.asarray(x, dtype=complex))
+        return values
 
+    @overload
+    def inverse_hilbert(self, h: float) -> float: ...
+    @overload
+    def inverse_hilbert(self, h: Points) -> Array: ...
     def inverse_hilbert(self, h: ArrayLike) -> Any:
         """K(h): the point beyond the support where H is h, above it for positive h and below it for negative."""
         with np.errstate(divide="ignore"):
-            return self.r_transform(h) + 1 / np.asarray(h, dtype=float)
+            points = np.asarray(h, dtype=float)
+            return self.r_transform(points) + 1 / points
 
+    @overload
+    def r_transform(self, x: float) -> float: ...
+    @overload
+    def r_transform(self, x: Points) -> Array: ...
     def r_transform(self, x: ArrayLike) -> Any:
         """R(x), for x between the two `edge_hilberts`."""
         points = np.asarray(x, dtype=float)

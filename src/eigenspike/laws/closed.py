@@ -34,6 +34,7 @@ class _Scaled(Law):
 
     @cached_property
     def radius(self) -> float:
+        """Half the width of the support."""
         return self._RADIUS * sqrt(self.variance)
 
     @cached_property
@@ -50,7 +51,16 @@ class _Scaled(Law):
 
 
 class Semicircle(_Scaled):
-    """Gaussian noise: the GOE, whose eigenvalues fill two standard deviations either side of the mean."""
+    """Gaussian noise: the GOE, whose eigenvalues fill two standard deviations either side of the mean.
+
+    Args:
+        mean, variance: Those of the eigenvalues.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.laws.Semicircle(variance=4).edges
+        (-4.0, 4.0)
+    """
 
     _RADIUS = 2.0
 
@@ -80,7 +90,16 @@ class Semicircle(_Scaled):
 
 
 class TwoPoint(_Scaled):
-    """Half the eigenvalues one standard deviation below the mean, and half one above."""
+    """Half the eigenvalues one standard deviation below the mean, and half one above.
+
+    Args:
+        mean, variance: Those of the eigenvalues.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.laws.TwoPoint(mean=1).edges
+        (0.0, 2.0)
+    """
 
     def invert(self, h: float) -> Inverse:
         square = self.variance * h * h
@@ -121,7 +140,16 @@ class TwoPoint(_Scaled):
 
 
 class Uniform(_Scaled):
-    """Eigenvalues spread evenly over √3 standard deviations either side of the mean."""
+    """Eigenvalues spread evenly over √3 standard deviations either side of the mean.
+
+    Args:
+        mean, variance: Those of the eigenvalues.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.laws.Uniform(variance=3).density(0.0).round(4).item()
+        0.1667
+    """
 
     _RADIUS = sqrt(3)
 
@@ -162,6 +190,17 @@ class Quartic(Law):
     """The law of the potential μx²/2 + gx⁴/4, with g set to give unit variance. μ = 1 is the semicircle.
 
     Its support is ±2a. With z = a(w + 1/w) and b = ga⁴, its transform is H = (w + bw³)/a.
+
+    Args:
+        mu: μ, from 0, the purely quartic potential, to 1.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.laws.Quartic(1).edges
+        (-2.0, 2.0)
+
+    References:
+        Barbier, Camilli, Mondelli and Sáenz, arXiv:2210.01237.
     """
 
     mu: float
@@ -224,6 +263,11 @@ class MarchenkoPastur(Law):
     """The eigenvalues of a white sample covariance with `ratio` variables a sample: mean 1, variance `ratio`.
 
     Above a ratio of 1, a share 1 − 1/ratio of them are zero.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.laws.MarchenkoPastur(0.25).edges
+        (0.25, 2.25)
     """
 
     ratio: float

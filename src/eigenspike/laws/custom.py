@@ -48,9 +48,15 @@ class FromDensity(_Tabulated):
     the ends of the interval, the edges move in to meet it. Where it is about to vanish just beyond an end that was
     rounded to four digits, the edge moves out. It is tabulated once, and the function is not kept.
 
-    >>> law = FromDensity(lambda x: np.sqrt(2 - x * x), support=(-1.414, 1.414))
-    >>> round(law.edges[1], 6)
-    1.414214
+    Args:
+        density: A function of x.
+        support: The interval's lower and upper ends.
+
+    Example:
+        >>> import numpy as np, eigenspike as es
+        >>> law = es.laws.FromDensity(lambda x: np.sqrt(2 - x * x), support=(-1.414, 1.414))
+        >>> round(law.edges[1], 6)
+        1.414214
     """
 
     def __init__(self, density: Callable[[Any], Any], support: tuple[float, float]) -> None:
@@ -81,6 +87,11 @@ class Empirical(_Tabulated):
     of a continuous law, and H at that edge is the sum over the others: the value at which an outlier really parts
     from such a sample. The density and H(x + i0) are then kernel estimates. Heavier ones are atoms, where H is
     infinite.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.laws.Empirical([0, 1, 4], weights=[2, 1, 1]).mean
+        1.25
     """
 
     def __init__(self, eigenvalues: ArrayLike, weights: ArrayLike | None = None) -> None:
@@ -101,7 +112,7 @@ class Empirical(_Tabulated):
     def quadrature(self) -> tuple[Array, Array]:
         return self._nodes.copy(), self._masses.copy()
 
-    def boundary_hilbert(self, x: ArrayLike) -> Any:
+    def boundary_hilbert(self, x: ArrayLike) -> Complex:
         points = np.asarray(x, dtype=complex)
         inside = (points.real >= self.edges[0]) & (points.real <= self.edges[1])
         values = np.empty_like(points)

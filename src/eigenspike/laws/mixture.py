@@ -20,9 +20,10 @@ class Mixture(Law):
 
     A number among the laws is an atom there. The parts may overlap, or leave gaps between them.
 
-    >>> from eigenspike.laws import Semicircle
-    >>> Mixture([0, Semicircle(mean=3)], weights=[1, 3]).mean
-    2.25
+    Example:
+        >>> import eigenspike as es
+        >>> es.laws.Mixture([0, es.laws.Semicircle(mean=3)], weights=[1, 3]).mean
+        2.25
     """
 
     laws: Sequence[Law | float]
@@ -55,8 +56,9 @@ class Mixture(Law):
     def edges(self) -> tuple[float, float]:
         return min(part.edges[0] for _, part in self._parts), max(part.edges[1] for _, part in self._parts)
 
-    def boundary_hilbert(self, x: ArrayLike) -> Any:
-        return self._mixed("boundary_hilbert", x)
+    def boundary_hilbert(self, x: ArrayLike) -> Complex:
+        values: Complex = self._mixed("boundary_hilbert", x)
+        return values
 
     def quadrature(self) -> tuple[Array, Array]:
         rules = [np.array(part.quadrature()) * [[1], [share]] for share, part in self._parts]

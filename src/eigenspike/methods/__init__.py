@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 from inspect import signature
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,12 @@ from eigenspike.arrays import Seed
 from eigenspike.methods.results import Estimate, Prediction
 from eigenspike.model import AnyModel, TableModel, require_models
 from eigenspike.theory.coverage import NoTheoryError
+
+if TYPE_CHECKING:
+    from scipy.sparse.linalg import LinearOperator
+
+    from eigenspike.aliases import Entries
+    from eigenspike.linalg.operator import Operator
 
 METHODS = {
     "bayes": "eigenspike.methods.bayes",
@@ -35,14 +41,28 @@ def method_module(method: str, model: AnyModel) -> ModuleType:
 def predict(truth: AnyModel, assumed: AnyModel | None = None, method: str = "bayes", **options: Any) -> Prediction:
     """How well a method does as n grows, when the data follow `truth` and the method is built for `assumed`.
 
-    Both are a `Model`, or both a `TableModel`. `method` is "bayes", "spectral", "amp" or "oamp", and `options` are that
-    method's own. Without `assumed`, the statistician knows the truth, and "bayes" gives the Bayes limit. The result's
-    `price` is what the wrong assumptions add to the mean squared error. A case that no theory covers raises
-    `NoTheoryError`.
+    Args:
+        truth: The `Model` or `TableModel` that makes the data.
+        assumed: A model of the same kind. By default it is the truth, and "bayes" then gives the Bayes limit.
+        method: "bayes" (the posterior mean), "spectral" (weighted eigenvectors), "amp" or "oamp" (optimal AMP).
+        **options: The method's own, such as AMP's `start` and `iterations`. A wrong name's error lists them.
 
-    >>> from eigenspike import Model
-    >>> predict(Model([1], snr=4), Model([1, 1], snr=4)).price
-    0.25
+    Returns:
+        A `Prediction`. Its `mse` is ‖X − X̂‖², its `overlaps` are squared cosines with the true components, and its
+        `price` is what the wrong assumptions add to the mse.
+
+    Raises:
+        NoTheoryError: If no theory covers these models with this method.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.predict(es.Model([1], snr=4), es.Model([1, 1], snr=4)).price
+        0.25
+
+    References:
+        "The Role of Rank in Mismatched Low-Rank Symmetric Matrix Estimation", Theorem 8. "The price of ignorance: how
+        much does it cost to forget noise structure in low-rank matrix estimation?", Theorems 1 and 2. Lelarge and
+        Miolane 2019, for the Bayes limit. Dudeja, Liu and Ma, for optimal AMP.
     """
     assumed = truth if assumed is None else assumed
     require_models(truth=truth, assumed=assumed)
@@ -54,16 +74,34 @@ def predict(truth: AnyModel, assumed: AnyModel | None = None, method: str = "bay
     return prediction if baseline is None else prediction.priced(baseline.priced(None))
 
 
-def estimate(matrix: Any, assumed: AnyModel, method: str = "bayes", *, rng: Seed = 0, **options: Any) -> Estimate:
-    """Estimate X from the matrix or table Y = √snr·X + Z, taking the `assumed` model on trust.
+def estimate(
+    matrix: "Entries | LinearOperator[Any] | Operator",
+    assumed: AnyModel,
+    method: str = "bayes",
+    *,
+    rng: Seed = 0,
+    **options: Any,
+) -> Estimate:
+    """Estimate X from Y = √snr·X + Z, taking a model on trust. To learn the model from Y, use `denoise` or `pca`.
 
-    `method` is "bayes", "spectral", "amp" or "oamp", and `options` are that method's own. To learn the model from the
-    matrix instead, use `denoise`.
+    Args:
+        matrix: Y, a symmetric matrix for a `Model` or a table for a `TableModel`, on the model's scale.
+        assumed: The model that the method is built for.
+        method: "bayes" (the posterior mean), "spectral" (weighted eigenvectors), "amp" or "oamp" (optimal AMP).
+        rng: The seed of the start vectors and of the sampler.
+        **options: The method's own, such as AMP's `start` and `iterations`. A wrong name's error lists them.
 
-    >>> from eigenspike import Model
-    >>> model = Model([2], snr=4)
-    >>> estimate(model.sample(50, rng=0).matrix, model, "spectral").weights
-    array([1.875])
+    Returns:
+        An `Estimate`, with `to_dense()`, the `vectors` and their `weights`, and whether the method `converged`.
+
+    Example:
+        >>> import eigenspike as es
+        >>> model = es.Model([2], snr=4)
+        >>> es.estimate(model.sample(50, rng=0).matrix, model, "spectral").weights
+        array([1.875])
+
+    References:
+        Those of `predict`, which gives each method's limit.
     """
     require_models(assumed=assumed)
     require_options(method, assumed, "estimate", options)

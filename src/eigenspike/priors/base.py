@@ -20,13 +20,19 @@ class Prior(ABC):
     A subclass needs only `mixture`, which states that law as a `Mixture` of Gaussians and atoms. Sampling and the
     scalar channel follow from it, unless the subclass knows better.
 
-    >>> class SpikeAndSlab(Prior):
-    ...     mixture = Mixture(masses=[0.9, 0.1], means=[0, 0], variances=[0, 10])
+    Example:
+        >>> import eigenspike as es
+        >>> class SpikeAndSlab(es.priors.Prior):
+        ...     mixture = es.priors.Mixture(masses=[0.9, 0.1], means=[0, 0], variances=[0, 10])
+        >>> prior = SpikeAndSlab()
+        >>> prior.sample(100, rank=2, rng=0).shape, prior.mmse(1) < es.priors.Gaussian().mmse(1)
+        ((100, 2), True)
     """
 
     @property
     @abstractmethod
-    def mixture(self) -> Mixture: ...
+    def mixture(self) -> Mixture:
+        """The law, as a mixture of Gaussians and atoms."""
 
     @cached_property
     def mean(self) -> float:

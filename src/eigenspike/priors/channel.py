@@ -51,6 +51,13 @@ class Mixture:
     """A mixture of Gaussians in d dimensions. An atom is a part of variance 0.
 
     `means` is parts × d and `variances` is parts × d × d; for d = 1 both may be plain lists.
+
+    `masses` holds each part's chance. A `Prior` states its law as one of these.
+
+    Example:
+        >>> import eigenspike as es
+        >>> round(es.priors.Mixture(masses=[0.5, 0.5], means=[-1, 1], variances=[0, 0]).mmse(1), 3)
+        0.45
     """
 
     def __init__(self, masses: ArrayLike, means: ArrayLike, variances: ArrayLike) -> None:

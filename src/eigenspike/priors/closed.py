@@ -40,12 +40,28 @@ class _Isotropic(Prior):
 
 @dataclass(frozen=True)
 class Spherical(_Isotropic):
-    """A uniformly random orthonormal frame."""
+    """A uniformly random orthonormal frame.
+
+    Example:
+        >>> import eigenspike as es
+        >>> frame = es.priors.Spherical().sample(100, rank=2, rng=0)
+        >>> abs(frame.T @ frame).round(6).tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
+    """
 
 
 @dataclass(frozen=True)
 class Gaussian(_Isotropic):
-    """Normal vectors conditioned to be orthogonal: their squared norms are χ²(n − rank + 1)/n."""
+    """Normal vectors conditioned to be orthogonal: their squared norms are χ²(n − rank + 1)/n.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.priors.Gaussian().mmse(3)
+        0.25
+
+    References:
+        "The Role of Rank in Mismatched Low-Rank Symmetric Matrix Estimation", (8).
+    """
 
     def sample(self, n: int, rank: int, rng: Seed = None) -> Array:
         generator = np.random.default_rng(rng)
@@ -54,7 +70,13 @@ class Gaussian(_Isotropic):
 
 @dataclass(frozen=True)
 class Rademacher(Prior):
-    """Independent signs."""
+    """Independent entries of +1 or −1, as for two equal groups.
+
+    Example:
+        >>> import eigenspike as es
+        >>> abs(es.priors.Rademacher().sample(4, rank=1, rng=0)).ravel().tolist()
+        [0.5, 0.5, 0.5, 0.5]
+    """
 
     mixture = Mixture([0.5, 0.5], [-1.0, 1.0], [0.0, 0.0])
 
@@ -65,7 +87,13 @@ class Rademacher(Prior):
 
 @dataclass(frozen=True)
 class Sparse(Prior):
-    """Independent entries, each ±1/√density with probability `density`, and otherwise 0."""
+    """Independent entries, each ±1/√density with probability `density`, and otherwise 0.
+
+    Example:
+        >>> import eigenspike as es
+        >>> round(es.priors.Sparse(0.1).kurtosis, 6)
+        10.0
+    """
 
     density: float
 
@@ -90,7 +118,13 @@ class Sparse(Prior):
 
 @dataclass(frozen=True)
 class Discrete(Prior):
-    """Independent entries that take these values, rescaled to mean square 1 but not centred."""
+    """Independent entries that take these values, rescaled to mean square 1 but not centred.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.priors.Discrete([0, 1], probabilities=[0.75, 0.25]).mean
+        0.5
+    """
 
     values: Sequence[float]
     probabilities: Sequence[float]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from hashlib import sha256
 from math import sqrt
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -20,6 +20,12 @@ _INTERPOLATION_NODES = 2049
 _LOST = 1e-3
 
 
+class Distribution(Protocol):
+    """A frozen SciPy distribution or a SciPy random variable. They share no base class."""
+
+    def mean(self) -> Any: ...
+
+
 class FromDistribution(Prior):
     """Independent entries from a SciPy distribution, rescaled to mean square 1 but not centred.
 
@@ -28,15 +34,17 @@ class FromDistribution(Prior):
     theory and the denoiser use a mixture with the same mean and variance in each of 56 slices of it, which has the
     same mmse to about 1e-4.
 
-    >>> from scipy import stats
-    >>> round(FromDistribution(stats.laplace()).mmse(1), 3)
-    0.479
+    Example:
+        >>> import eigenspike as es
+        >>> from scipy import stats
+        >>> round(es.priors.FromDistribution(stats.laplace()).mmse(1), 3)
+        0.479
     """
 
-    def __init__(self, distribution: Any) -> None:
+    def __init__(self, distribution: Distribution) -> None:
         from scipy.special import ndtr
 
-        self.distribution = distribution
+        self.distribution: Any = distribution
         lower, upper, mean, variance = _quantiles_and_moments(distribution)
         self._scale = sqrt(variance + mean**2)
         ends = lower(ndtr(_CUTS[0])), upper(ndtr(_CUTS[0]))

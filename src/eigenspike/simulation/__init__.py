@@ -24,7 +24,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation:
-    """The trials of an experiment, their means and standard errors, and the prediction beside them."""
+    """The trials of an experiment, their means and standard errors, and the prediction beside them.
+
+    Example:
+        >>> import eigenspike as es
+        >>> run = es.simulate(es.Model([1], snr=4), method="spectral", n=1000, trials=5)
+        >>> list(run.trials)
+        ['mse', 'overlap_1', 'converged', 'diverged']
+    """
 
     experiment: Experiment[AnyModel]
     route: str
@@ -33,10 +40,12 @@ class Simulation:
 
     @property
     def mse(self) -> float:
+        """The mean of ‖X − X̂‖² over the trials."""
         return float(self._table[:, 0].mean())
 
     @property
     def mse_stderr(self) -> float:
+        """The standard error of `mse`, or NaN for a single trial."""
         return float(self._errors[0])
 
     @property
@@ -49,6 +58,7 @@ class Simulation:
 
     @property
     def overlaps_stderr(self) -> Array:
+        """The standard errors of `overlaps`, or NaN for a single trial."""
         return self._errors[1:].reshape(self.outcomes[0].overlaps.shape)
 
     @cached_property
@@ -70,6 +80,7 @@ class Simulation:
             return None
 
     def to_dict(self) -> dict[str, Any]:
+        """The settings, means, standard errors and trials by name, with the prediction nested."""
         names = ("route", "mse", "mse_stderr", "overlaps", "overlaps_stderr", "trials")
         values = {"method": self.experiment.method, "n": self.experiment.n} | {key: getattr(self, key) for key in names}
         return values | {"prediction": self.prediction and self.prediction.to_dict()}
@@ -104,15 +115,25 @@ def simulate(
     dense: bool = False,
     **options: Any,
 ) -> Simulation:
-    """Measure a method on `trials` matrices or tables of n rows drawn from `truth`, when it is built for `assumed`.
+    """Measure a method on random matrices or tables from `truth`, when it is built for `assumed`.
 
-    `method` and `options` are as for `predict` and `estimate`. The trials take the cheapest route that has exactly the
-    dense experiment's law; `dense=True` forms the matrices instead. More trials from one seed begin with the same ones.
+    The trials take the cheapest route that has exactly the law of the dense experiment, so n can be a million.
 
-    >>> from eigenspike import Model
-    >>> run = simulate(Model([1], snr=4), method="spectral", n=100_000, trials=5)
-    >>> print(f"{run.mse:.2f} {run.prediction.mse:.2f}")
-    0.44 0.44
+    Args:
+        truth, assumed, method, **options: As for `predict`.
+        n: The number of rows.
+        trials: How many draws to average. More trials from one seed begin with the same ones.
+        rng: The seed.
+        dense: Whether to form the matrices after all, as a check.
+
+    Returns:
+        A `Simulation`, with the mean `mse` and `overlaps`, their standard errors, the `trials`, and the `prediction`.
+
+    Example:
+        >>> import eigenspike as es
+        >>> run = es.simulate(es.Model([1], snr=4), method="spectral", n=100_000, trials=5)
+        >>> print(f"{run.mse:.2f} {run.prediction.mse:.2f}")
+        0.44 0.44
     """
     experiment = Experiment(truth, truth if assumed is None else assumed, method, n, options)
     route, seed = plan(experiment, trials, dense), draw_seed(rng)

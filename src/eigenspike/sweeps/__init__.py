@@ -15,8 +15,12 @@ from eigenspike.sweeps.identity import digest
 from eigenspike.sweeps.table import tabulate
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from eigenspike.aliases import DaskClient
 
 
 def sweep(
@@ -28,22 +32,31 @@ def sweep(
     n: int | None = None,
     trials: int = 20,
     out: str | os.PathLike[str] | None = None,
-    executor: Any = None,
+    executor: "Executor | DaskClient | None" = None,
     rng: Seed = 0,
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
-    """A row for each combination of the values in `over`: the prediction, and if there is an n, the simulation.
+    """Predict, and if there is an n simulate, at each combination of the values in `over`.
 
-    A name in `over` is "method", "n", a method's option, or a model's parameter: "snr", "powers", "power", "rank",
-    "noise", "prior", a table's "ratio", "row_prior" and "column_prior", or one of theirs, such as "noise.variance".
-    That moves both models, unless it starts with "truth." or "assumed.". The CSV file `out` gains each row as it
-    finishes, and the same call resumes from it. `executor` is a `concurrent.futures` executor or a Dask client; by
-    default a long sweep uses every core.
+    Args:
+        truth, assumed, method, **options: As for `predict`.
+        over: The values to try, by name. A name is "method", "n", a method's option, or a model's parameter: "snr",
+            "powers", "power", "rank", "noise", "prior", a table's "ratio", "row_prior" and "column_prior", or one of
+            theirs, such as "noise.variance". That moves both models, unless it starts with "truth." or "assumed.".
+        n, trials, rng: As for `simulate`.
+        out: A CSV file that gains each row as it finishes. The same call resumes from it.
+        executor: A `concurrent.futures` executor or a Dask client. By default a long sweep uses every core.
+        progress: Whether to report progress on standard error.
 
-    >>> from eigenspike import Model
-    >>> sweep(Model([1]), over={"snr": [1, 2, 4]}, progress=False)["mse"].round(4).tolist()
-    [1.0, 0.75, 0.4375]
+    Returns:
+        A row for each combination, with its settings, the predicted `mse`, `price`, `overlap_1` and so on, and with an
+        n, `simulated_mse`, `simulated_mse_stderr` and so on. `plot_sweep` draws it.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.sweep(es.Model([1]), over={"snr": [1, 2, 4]}, progress=False)["mse"].round(4).tolist()
+        [1.0, 0.75, 0.4375]
     """
     assumed = truth if assumed is None else assumed
     require_models(truth=truth, assumed=assumed)
@@ -73,6 +86,13 @@ def plot_sweep(
     If `y` is a result, such as "mse" (the default) or "overlap_1", draw its curves against the setting `x`, with the
     simulations as points with error bars. If `y` is a setting too, draw a phase diagram, coloured by the three ranks
     or by the result that `color` names. `plot_phases` draws one with smooth boundaries, from the models themselves.
+
+    It draws on `ax`, or on a new figure.
+
+    Example:
+        >>> import eigenspike as es
+        >>> table = es.sweep(es.Model([1]), over={"snr": [1, 2, 3, 4]}, progress=False)
+        >>> es.plot_sweep(table, "snr", "overlap_1").savefig("overlap.png")
     """
     from eigenspike.display import sweep_plots
 
@@ -94,9 +114,10 @@ def plot_phases(
     or a name that moves one model alone, they are the three ranks of `method`, "bayes" or "spectral", and the truth's
     hard phase is hatched over them.
 
-    >>> from eigenspike import Model, priors
-    >>> sparse = Model([1], prior=priors.Sparse(0.05))
-    >>> figure = plot_phases(sparse, over={"prior.density": (0.002, 0.2), "snr": (0, 1.5)})
+    Example:
+        >>> import eigenspike as es
+        >>> over = {"truth.snr": (0, 3), "assumed.snr": (0, 2)}
+        >>> es.plot_phases(es.Model([1]), es.Model([1, 1]), over).savefig("phases.png")
     """
     from eigenspike.display.phase_plots import draw_phases
     from eigenspike.sweeps.phases import phase_map

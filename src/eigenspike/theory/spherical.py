@@ -24,10 +24,18 @@ def rank_one_integral(law: Law, coupling: float, extreme: Outlier) -> float:
 
 
 def spherical_integral(law: Law, eigenvalues: ArrayLike, outliers: ArrayLike = ()) -> float:
-    """The limit of (1/n)·ln ∫exp(n·Tr AOBOᵀ) dO over Haar orthogonal O (the rank paper's Theorems 11 and 16).
+    """The limit of (1/n)·ln ∫exp(n·Tr AOBOᵀ) dO over Haar orthogonal O.
 
     A has a bulk that follows `law`, and these `outliers` beyond it, on either side. B has finite rank, and these
     non-zero `eigenvalues` η, of either sign. Both may come in any order.
+
+    Example:
+        >>> import eigenspike as es
+        >>> round(es.spherical_integral(es.laws.Semicircle(), eigenvalues=[0.25]), 6)  # η², for a small η
+        0.0625
+
+    References:
+        "The Role of Rank in Mismatched Low-Rank Symmetric Matrix Estimation", Theorems 11 and 16.
     """
     if not isinstance(law, Law):
         raise ValueError(f"The law is {law!r}. Pass one such as eigenspike.laws.Semicircle().")

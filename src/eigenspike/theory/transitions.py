@@ -18,18 +18,26 @@ from eigenspike.theory.tables import table_threshold
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Values of the SNR. One that no theory gives for this model is None."""
+    """The values of the SNR at which a model changes phase. One that no theory gives for this model is None.
+
+    Attributes:
+        spectral: Above it, an eigenvalue leaves the bulk.
+        algorithmic: Above it, message passing finds the signal with no hint.
+        information: Above it, the posterior mean finds the signal, however long that takes.
+        spinodal: Above it, message passing that starts at the signal stays near it.
+        hard: The ends of each range where message passing falls short of the Bayes limit: most often one, or none.
+
+    Example:
+        >>> import eigenspike as es
+        >>> es.thresholds(es.Model([2])).spectral
+        0.25
+    """
 
     spectral: float
-    """Above it, an eigenvalue leaves the bulk."""
     algorithmic: float | None = None
-    """Above it, message passing finds the signal with no hint."""
     information: float | None = None
-    """Above it, the posterior mean finds the signal, however long that takes."""
     spinodal: float | None = None
-    """Above it, message passing that starts at the signal stays near it."""
     hard: tuple[tuple[float, float], ...] | None = None
-    """The ends of each range where message passing falls short of the Bayes limit: most often one, or none."""
 
 
 def thresholds(model: AnyModel, component: int | None = None) -> Thresholds:
@@ -42,10 +50,14 @@ def thresholds(model: AnyModel, component: int | None = None) -> Thresholds:
     A prior with a mean gives some of its signal away at any SNR. The last three thresholds are then those of the
     first jump in the error, and 0 if it has no jump.
 
-    >>> from eigenspike import Model, priors
-    >>> t = thresholds(Model([1], prior=priors.Sparse(0.05)))
-    >>> print(f"{t.spinodal:.3f} {t.information:.3f} {t.algorithmic:.3f}")
-    0.721 0.747 1.000
+    Returns:
+        `Thresholds`, with the SNRs `spectral`, `algorithmic`, `information` and `spinodal`, and the `hard` ranges.
+
+    Example:
+        >>> import eigenspike as es
+        >>> t = es.thresholds(es.Model([1], prior=es.priors.Sparse(0.05)))
+        >>> print(f"{t.spinodal:.3f} {t.information:.3f} {t.algorithmic:.3f}")
+        0.721 0.747 1.000
     """
     require_models(model=model)
     if component is not None and not (isinstance(component, Integral) and 0 <= component < model.rank):
