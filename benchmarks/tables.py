@@ -17,7 +17,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import eigenspike as es
 from eigenspike.tables import noise
 
-DRAWS = 100
+DRAWS, PEER_DRAWS = 100, 20
 
 
 def standardised(table):
@@ -52,14 +52,18 @@ def rank(rng):
     rows = []
     for kind in planted.KINDS:
         found = []
-        for true_rank in [*rng.integers(1, 6, DRAWS), *[0] * DRAWS]:
+        for draw, true_rank in enumerate([*rng.integers(1, 6, DRAWS), *[0] * DRAWS]):
             table = kind(rng, true_rank).table
-            found.append({"truth": true_rank, "pca": es.pca(table).rank} | peer_ranks(table, rng))
+            peers = peer_ranks(table, rng) if draw % DRAWS < PEER_DRAWS else {}
+            found.append({"truth": true_rank, "pca": es.pca(table, refine=False).rank} | peers)
         found = pd.DataFrame(found)
         right = found.drop(columns="truth").eq(found.truth, axis=0).where(found.notna()).astype(float)
         signal, null = right[found.truth > 0].mean(), 1 - right[found.truth == 0].mean()
-        rows.append({"table": kind.__name__} | {name: f"{signal[name]:.2f} ({null[name]:.2f})" for name in right})
-    show(f"Rank right (false alarms), {DRAWS} draws of each", rows)
+        rows.append(
+            {"table": kind.__name__}
+            | {name: f"{signal[name]:.2f} ({null[name]:.2f})" for name in right if right[name].notna().any()}
+        )
+    show(f"Rank right (false alarms), {DRAWS} draws of each, and {PEER_DRAWS} for the peers", rows)
 
 
 def relative_error(estimate, signal):

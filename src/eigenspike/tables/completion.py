@@ -8,7 +8,9 @@ from eigenspike.arrays import Array, Mask
 from eigenspike.limits import require_memory
 from eigenspike.tables.stores import Pair, Store, divided
 
-_BALANCING_STEPS, _SWEEPS = 20, 3
+_BALANCING_STEPS, _SWEEPS, _POWER_STEPS = 20, 3, 3
+# With fewer gaps than this, no block of over a hundredth of the lines can be cut off from the rest.
+_FEW_GAPS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Coverage:
 
     def separation(self, store: Store, rng: np.random.Generator) -> float:
         """The balanced pattern's second singular value: near 0 for gaps at random, and 1 for two blocks."""
-        if not store.has_gaps:
+        if self.missing < _FEW_GAPS:
             return 0.0
         vector, value = rng.standard_normal(store.shape[1]), 0.0
         for axis in (0, 1) * 8:
@@ -55,6 +57,17 @@ class Coverage:
             vector = self.balance[axis] * averaged
             value = float(np.sqrt(np.mean(vector[self.balance[axis] > 0] ** 2)))
         return value
+
+
+def imprint_norm(store: Store, coverage: Coverage, scales: Pair, factors: Pair) -> float:
+    """The norm of what the gaps do to a low-rank table, beyond weakening it by their shares: by the power method."""
+    vector, norm = np.random.default_rng(0).standard_normal(store.shape[1]), 0.0
+    for axis in (0, 1) * _POWER_STEPS:
+        block = factors[1 - axis] * divided(scales[1 - axis] * vector, np.linalg.norm(vector, keepdims=True))[:, None]
+        even = np.outer(coverage.shares[axis], coverage.shares[1 - axis] @ block)
+        vector = scales[axis] * np.vecdot(factors[axis], store.seen_product(axis, block) - even)
+        norm = float(np.linalg.norm(vector))
+    return norm
 
 
 def completed(store: Store, start: list[Array], precisions: list[Array], ridges: list[Array], sized: bool) -> Pair:

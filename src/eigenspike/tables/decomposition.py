@@ -141,7 +141,7 @@ def _tested(
     require_memory(40.0 * gram.n**2, f"Finding all {gram.n:,} singular values", "Fit a part of the table.")
     spectrum = dense_spectrum(matrix := gram.to_dense()).part(np.arange(gram.n) >= gram.n - noise.sides[0])
     spectrum = replace(spectrum, values=np.maximum(spectrum.values, 0))
-    if gram.n < FEW_LINES:
+    if gram.n < FEW_LINES and loudest:
         test = replace(test, noise=_with_known_edge(noise, gram, matrix, loudest))
     if not 1 < spectrum.size < rank.SMALLEST_BULK:
         return test, spectrum, test.outliers(spectrum)

@@ -1,6 +1,7 @@
 """A large table as int16, or genotypes as int8: a quarter or an eighth of the bytes, for products bound by memory."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from eigenspike.arrays import Array, Indices
 from eigenspike.genotypes import MISSING_CALL
 from eigenspike.linalg.compiled import THREADS, in_threads
 from eigenspike.tables import kernels
-from eigenspike.tables.sources import BedSource, Coding, Source, Tile, in_shares, joined, runs
+from eigenspike.tables.sources import BedSource, Coding, Source, Tile, in_shares, runs
 from eigenspike.tables.stores import Gaps, Pair, Store, gram_of_tiles
 
 _NOTHING = np.zeros((0, 0), np.float32)
@@ -31,8 +32,8 @@ class Packed(Store):
         self._limit = int(np.iinfo(dtype).max)
         self.step = 2 / (self._limit + 1)
         self._shares = runs(len(self._lines), 4 * -(-len(self._lines) // (4 * THREADS)))
-        found = joined(source.shared_out(lambda parts: [self._pack(source, coding, part, has_gaps) for part in parts]))
-        counts, places = (np.concatenate(pieces) for pieces in zip(*found, strict=True))
+        found = source.shared_out(lambda parts: [self._pack(source, coding, part, has_gaps) for part in parts])
+        counts, places = (np.concatenate(pieces) for pieces in zip(*chain(*found), strict=True))
         self.has_gaps = bool(len(places))
         self._gaps = Gaps(counts, places, length) if self.has_gaps else None
 

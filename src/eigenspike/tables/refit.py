@@ -13,13 +13,13 @@ from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.lanczos import private_stream
 from eigenspike.linalg.stored import QUICK_ROUNDING, Dense
 from eigenspike.tables import relatives
-from eigenspike.tables.completion import completed
+from eigenspike.tables.completion import completed, imprint_norm
 from eigenspike.tables.decomposition import FEW_LINES, Triplets, decompose, outline
 from eigenspike.tables.evened import Evened
 from eigenspike.tables.evening import noise_of_lines
 from eigenspike.tables.outline import loud_part
 from eigenspike.tables.records import NO_RELATIVES, Relatives
-from eigenspike.tables.scaled import DENSE_GRAM, Gram
+from eigenspike.tables.scaled import DENSE_GRAM, Gram, padded
 from eigenspike.tables.sources import Source
 from eigenspike.tables.stores import Pair, Streamed, divided
 
@@ -192,17 +192,28 @@ def _fill(evened: Evened, found: Triplets) -> tuple[Pair, float]:
     known, imprint = evened.factors[0].shape[1] - 1, np.sqrt(evened.coverage.missing)
     waiting = found.strengths[known:]
     count = min(known, found.rank) + np.count_nonzero(waiting >= min(2 * imprint, 1 / 2) * waiting.max(initial=0))
-    strengths, offset = found.strengths[:count], (evened.factors[0][:, 0], evened.levels)
-    start, ridges, precisions = [], [], []
-    for axis, kept in enumerate(evened.kept):
-        signal = np.zeros((len(kept), count))
-        signal[kept] = found.vectors[axis][:, :count] * np.sqrt(strengths * found.overlaps[axis, :count])
-        start.append(np.column_stack([offset[axis], divided(signal, evened.gains[axis][:, None])]))
-        precisions.append(divided(kept * 1.0, evened.variances[axis]))
-        priors = precisions[axis] @ start[axis][:, 1:] ** 2 / kept.sum() / found.overlaps[axis, :count]
-        ridges.append(np.append(1e-12, found.level / priors))
+    start, precisions, ridges = _start(evened, found)
+    unit = found.bulk.variance**0.25 or np.inf
+    if not known:  # A few gaps at random, as most genotypes have, leave no imprint that is worth a fill.
+        signal = start[0], np.column_stack([evened.drift, start[1][:, 1:]])
+        if imprint_norm(evened.store, evened.coverage, evened.scales, signal) < NEGLIGIBLE * unit / 2:
+            return evened.factors, 0.0
+    start, ridges = ([each[..., : count + 1] for each in pair] for pair in (start, ridges))
     factors = completed(evened.store, start, precisions, ridges, evened.noise.sized)
     change = [np.hstack([factors[axis], (-1) ** axis * evened.factors[axis]]) for axis in (0, 1)]
     grams = [(block.T * evened.gains[axis] ** 2) @ block for axis, block in enumerate(change)]
     moved = np.sqrt(max(np.sum(grams[0] * grams[1]), 0) + np.sum(found.strengths[count:] ** 2))
-    return factors, float(imprint * moved / found.bulk.variance**0.25) if found.bulk.variance else 0.0
+    return factors, float(imprint * moved / unit)
+
+
+def _start(evened: Evened, found: Triplets) -> tuple[list[Array], list[Array], list[Array]]:
+    """For each axis: the offset and the shrunk components as a factor; the lines' precisions; and the ridges that
+    Gaussian priors put on the factor's columns."""
+    offset, start, precisions, ridges = (evened.factors[0][:, 0], evened.levels), [], [], []
+    for axis, kept in enumerate(evened.kept):
+        signal = padded(found.vectors[axis] * np.sqrt(found.strengths * found.overlaps[axis]), kept)
+        start.append(np.column_stack([offset[axis], divided(signal, evened.gains[axis][:, None])]))
+        precisions.append(divided(kept.astype(np.float64), evened.variances[axis]))
+        priors = precisions[axis] @ start[axis][:, 1:] ** 2 / kept.sum() / found.overlaps[axis]
+        ridges.append(np.append(1e-12, found.level / priors))
+    return start, precisions, ridges

@@ -4,9 +4,9 @@ A *line* is a row or a column. A tile is a run of whole lines, as the rows of an
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -148,11 +148,11 @@ class Coding:
     centres: Array
     units: Array
 
-    def coded(self, tile: Tile, part: slice, axis: int, factor: float = 1.0) -> Array:
-        """A float64 copy of a tile, coded and times a factor."""
+    def coded(self, tile: Tile, part: slice, axis: int) -> Array:
+        """A float64 copy of a tile, coded."""
         centres, units = (values[part, None] if axis else values for values in (self.centres, self.units))
         coded: Array = np.subtract(tile, centres, dtype=np.float64)
-        coded *= factor / units
+        coded /= units
         return coded
 
 
@@ -177,10 +177,6 @@ def in_shares(work: Callable[[list[slice]], Result], parts: list[slice]) -> list
     from eigenspike.linalg.compiled import THREADS, in_threads
 
     return in_threads(work, [parts[share] for share in runs(len(parts), -(-len(parts) // THREADS))])
-
-
-def joined(shares: Iterable[list[Result]]) -> list[Result]:
-    return list(chain.from_iterable(shares))
 
 
 def _with_nan(calls: NDArray[np.int8]) -> NDArray[np.float32]:
