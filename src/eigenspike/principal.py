@@ -175,7 +175,7 @@ class PCA(Result[TableRecord]):
         from eigenspike.display import table_report
 
         colours = None if groups is None else in_row_order(groups, self.record.rows, self.record.shape[0])
-        return table_report.page(self.record, self.price(), colours)
+        return table_report.page(self.record, self.price(), colours, self._source)
 
     def _estimate_from(self, table: Any) -> "Estimate":
         if table is None:

@@ -43,3 +43,20 @@ def test_a_network_shows_its_best_connected_nodes_and_leads_with_its_communities
     fit = es.denoise(graph)
     assert fit.summary().index("Communities: 2.") < fit.summary().index("Verdict")
     assert np.nansum(drawn(fit).panels["input"]) == graph.sum()
+
+
+def test_a_tables_two_panels_show_the_same_entries_in_the_same_units(drawn, tmp_path):
+    rng = np.random.default_rng(0)
+    table = 10 * rng.normal(size=(450, 2)) @ rng.normal(size=(2, 30)) + rng.normal(size=(450, 30))
+    np.save(tmp_path / "t.npy", 50 + table * rng.uniform(1, 100, 30))
+    fit = es.pca(es.read_table(tmp_path / "t.npy"))
+    before, after = drawn(fit).panels.values()
+    assert np.mean((before - after) ** 2) < 0.02 * np.mean(before**2)  # The noise is 1/200 of the variance.
+    assert fit.summary().startswith("Rank 2 in t.npy, a table of 450 samples")
+
+
+@pytest.mark.parametrize("fit", [lambda noise: es.denoise(noise + noise.T), es.pca], ids=["matrix", "table"])
+def test_pure_noise_with_gaps_is_drawn_too(drawn, fit):
+    noise = np.random.default_rng(1).normal(size=(60, 60))
+    noise[3, 5] = np.nan
+    assert np.isnan(drawn(fit(noise)).panels["input"]).any()
