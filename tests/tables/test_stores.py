@@ -9,6 +9,7 @@ from scipy import sparse
 
 from eigenspike.tables import sources
 from eigenspike.tables import sparse as sparse_store
+from eigenspike.tables.completion import Coverage, imprint_norm
 from eigenspike.tables.packed import Packed
 from eigenspike.tables.scaled import Gram, Scaled
 from eigenspike.tables.sources import ArraySource, Coding, DaskSource, SparseSource
@@ -80,3 +81,13 @@ def test_a_survey_gives_each_columns_range_and_mean(wrap, shape):
     np.testing.assert_allclose(found.means, np.nanmean(table, 0), atol=1e-14)
     assert (found.whole, survey(wrap(np.abs(table).round())).whole) == (False, True)
     np.testing.assert_array_equal(wrap(table).to_dense(), table)
+
+
+def test_the_imprint_is_the_norm_of_what_gaps_do_to_a_signal():
+    rng = np.random.default_rng(0)
+    factors, seen = (rng.standard_normal((60, 2)) * [5, 1], rng.standard_normal((40, 2))), np.ones((60, 40), bool)
+    seen[:30, :15] = False
+    store = Copied(ArraySource(np.where(seen, 0, np.nan)), Coding(np.zeros(40), np.ones(40)))
+    coverage = Coverage.of(store, (np.ones(60, bool), np.ones(40, bool)))
+    expected = np.linalg.norm((seen - np.outer(*coverage.shares)) * (factors[0] @ factors[1].T), 2)
+    assert imprint_norm(store, coverage, (np.ones(60), np.ones(40)), factors) == pytest.approx(expected, rel=0.01)

@@ -63,7 +63,7 @@ def imprint_norm(store: Store, coverage: Coverage, scales: Pair, factors: Pair) 
     """The norm of what the gaps do to a low-rank table, beyond weakening it by their shares: by the power method."""
     vector, norm = np.random.default_rng(0).standard_normal(store.shape[1]), 0.0
     for axis in (0, 1) * _POWER_STEPS:
-        block = factors[1 - axis] * divided(scales[1 - axis] * vector, np.linalg.norm(vector, keepdims=True))[:, None]
+        block = factors[1 - axis] * divided(scales[1 - axis] * vector, np.array(np.linalg.norm(vector)))[:, None]
         even = np.outer(coverage.shares[axis], coverage.shares[1 - axis] @ block)
         vector = scales[axis] * np.vecdot(factors[axis], store.seen_product(axis, block) - even)
         norm = float(np.linalg.norm(vector))

@@ -132,9 +132,8 @@ def _tested(
     gram: Gram, test: HypothesisTest, noise: _GramNoise, loudest: float
 ) -> tuple[HypothesisTest, Spectrum, Outliers]:
     if gram.n > DENSE_GRAM:
-        known = test.noise is not noise
         # Marchenko and Pastur's median is about 1 − ratio/3 of their mean. A known edge needs no such help.
-        loud = np.inf if known else LOUD * (1 + gram.ratio**0.5) ** 2 / (1 - gram.ratio / 3)
+        loud = np.inf if test.noise is not noise else LOUD * (1 + gram.ratio**0.5) ** 2 / (1 - gram.ratio / 3)
         spectrum, outliers = search(gram, gram.table.store.width, test, gram.table.store.work, 2, loud)
         if outliers.verdict is not Verdict.UNRESOLVED or gram.n > _LAST_RESORT:
             return test, spectrum, outliers

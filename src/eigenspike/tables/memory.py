@@ -76,7 +76,11 @@ class _Periodogram:
         bands = np.arange(len(free)) * min(len(free), _FREQUENCIES) // len(free)
         counts, cosines = np.bincount(bands), np.cos(np.pi * (free + 1) / m)
         powers = powers[free] / np.maximum(1 - taken[free], _MOST_TAKEN)
-        return cls(np.bincount(bands, cosines) / counts, np.bincount(bands, powers) / counts, counts * float(width))
+        return cls(
+            np.bincount(bands, cosines) / counts,
+            np.bincount(bands, powers) / counts,
+            np.asarray(counts * width, np.float64),
+        )
 
     def variance(self, memory: float) -> float:
         return float(np.average(self.powers / _spectral_density(memory, self.cosines), weights=self.series))
