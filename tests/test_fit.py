@@ -69,6 +69,15 @@ def test_any_small_symmetric_matrix_works_in_every_call(n, data):
         assert np.isfinite(np.asarray(values)).all()
 
 
+@given(st.integers(1, 16), st.integers(1, 6), st.booleans(), st.booleans(), st.integers(0, 2**32))
+def test_a_tiny_covariance_with_repeats_and_gaps_has_a_fit(n, samples, whole, gaps, seed):
+    rng = np.random.default_rng(seed)
+    table = rng.standard_normal((n, samples))[rng.integers(n, size=n)]
+    matrix = np.round(table @ table.T, 0 if whole else 15)
+    matrix[0, 2::3] = matrix[2::3, 0] = np.nan if gaps else matrix[0, 2::3]
+    assert np.isfinite(es.denoise((matrix + matrix.T) / 2).to_dense()).all()
+
+
 def test_a_fit_of_rank_zero_can_be_drawn_reported_and_saved(tmp_path):
     fit = es.denoise(goe(100, np.random.default_rng(1)))
     fit.save(tmp_path / "fit.npz")

@@ -53,7 +53,7 @@ class EntryMask:
                 f"{1 - share:.0%} of the entries are missing, and the limit is {MOST_MISSING:.0%}. "
                 "Drop the emptiest rows."
             )
-        return cls(balance(Dense(seen), counts * 1.0, floor=1 / n) * np.sqrt(n), seen, True)
+        return cls(balance(Dense(seen), counts + 1.0, floor=1 / n) * np.sqrt(n), seen, True)
 
     @property
     def n(self) -> int:

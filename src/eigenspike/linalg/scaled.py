@@ -13,6 +13,8 @@ from eigenspike.linalg.survey import Survey
 # Row sums within this of each other move the noise's edge by far less than it fluctuates.
 _BALANCE = 0.02
 _MOST_SWEEPS = 100
+# Some patterns of zeros cannot be balanced, and their factors would run off. They stop this far from their start.
+_FARTHEST = 1e12
 # In a sparse matrix this share of the mean is added to every variance, so that a nearly empty row makes no outlier.
 REGULARISATION = 0.1
 
@@ -117,9 +119,10 @@ def balance(matrix: Operator, row_sums: Array, floor: float = 0.0) -> Array:
     """The x with xᵢ·Σⱼ(Yᵢⱼ + floor)·xⱼ = 1 for a non-negative matrix (Sinkhorn and Knopp), and 0 for empty rows."""
     kept = row_sums > 0
     factors = kept / np.sqrt(np.where(kept, row_sums + floor * kept.sum(), 1))
+    lowest, highest = factors / _FARTHEST, factors * _FARTHEST
     for _ in range(_MOST_SWEEPS):
         sums = np.where(kept, factors * (matrix @ factors + floor * factors.sum()), 1)
-        factors /= np.sqrt(sums)
+        factors = np.clip(factors / np.sqrt(sums), lowest, highest)
         if np.abs(sums - 1).max() < _BALANCE:
             break
     return np.asarray(factors)

@@ -35,7 +35,7 @@ class Additive(NoiseModel):
     def of(cls, glance: Glance, settings: Settings) -> Self:
         if settings.noise_level is None:
             return cls()
-        share = 1.0 if glance.observed is None else glance.observed.mean()
+        share = 1.0 if glance.observed is None else glance.observed.mean() or 1.0
         return cls(float(2 * settings.noise_level * np.sqrt(glance.matrix.n / share)))
 
     def edge_test(self, spectrum: Spectrum, side: int, rounding: float) -> rank.EdgeTest:

@@ -109,7 +109,7 @@ class Covariance(base.NoiseModel):
         Those errors show in the negative eigenvalues, and spread the zeros about as far upward.
         """
         values, counts = spectrum.values, spectrum.counts
-        if 4 * counts[values < -rounding.total].sum() > spectrum.size:
+        if len(values) > 1 and 4 * counts[values < -rounding.total].sum() > spectrum.size:
             gaps = np.diff(values) * (values[:-1] < -2 * values[0])
             last = int(gaps.argmax())
             if gaps[last] > values[last] - values[0] and counts[last + 1 :].sum() >= rank.SMALLEST_BULK:
@@ -125,7 +125,7 @@ class Covariance(base.NoiseModel):
         excess = base.spread(distances) / base.white_spread(samples, n)
         expected = bool(self.stated) or self.correlation
         widest = _WIDEST_SPREAD if expected or samples >= base.FEWEST_SAMPLES else 1
-        if samples >= rank.window(n) or (samples >= rank.SMALLEST_BULK and excess < widest):
+        if samples >= rank.SMALLEST_BULK and (samples >= rank.window(n) or excess < widest):
             return None
         sampled = self.stated or (samples > 1 and (expected or excess < 1))
         return Verdict.UNDERSAMPLED if sampled else Verdict.EXACT
