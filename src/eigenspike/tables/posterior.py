@@ -22,6 +22,8 @@ from eigenspike.tables.scaled import Scaled
 log = logging.getLogger("eigenspike")
 
 _MOST_ROUNDS = 8
+# That a loud row's signal is loud too takes a Bayes factor of e⁸: believed wrongly, it returns the row's noise whole.
+_LEAST_EVIDENCE = 8.0
 # Fewer entries than this do not show their law.
 _FEWEST_LINES = 50
 # A component with less noise than this is exact, as far as a mixture in float64 can tell.
@@ -45,7 +47,7 @@ class Side:
         """`loudness` is what evening out has multiplied each line's signal by."""
         vectors, overlaps, strengths = found.vectors[axis], found.overlaps[axis], found.strengths
         components = Components(vectors, found.eigenvalues, strengths, strengths, overlaps, found.p_values)
-        sizes = RowSizes.of(components, loudness, np.ones(len(vectors))) or RowSizes.even(len(vectors))
+        sizes = RowSizes.of(components, loudness, np.ones(len(vectors)), _LEAST_EVIDENCE) or RowSizes.even(len(vectors))
         sources = Sources(np.sqrt(len(vectors)) * vectors, strengths, overlaps, np.eye(len(strengths)))
         return cls(sources, sizes, sources.observed, sources.noise)
 

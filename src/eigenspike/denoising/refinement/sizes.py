@@ -24,7 +24,7 @@ class RowSizes:
     noises: Array  # the variance of the noise in those, over that of a row with t = 1
 
     @classmethod
-    def of(cls, components: Components, loudness: Array, sharing: Array) -> Self | None:
+    def of(cls, components: Components, loudness: Array, sharing: Array, least: float = _LEAST_EVIDENCE) -> Self | None:
         """None if all rows are alike. Rows that share their noise lose as much of it by scaling as of their signal."""
         found = components.select((components.overlaps > 0) & (components.overlaps < 1))
         if not len(found.weights) or not (np.ptp(loudness) or np.ptp(sharing)):
@@ -33,7 +33,7 @@ class RowSizes:
         choices = [loudness**power / np.sqrt(np.mean(loudness ** (2 * power))) for power in (1, 0.5, 0)]
         variances = [choice[:, None] ** 2 + 1 / found.overlaps - 1 for choice in choices]
         evidence = np.array([-np.sum(np.log(each) + squares / each) / 2 for each in variances])
-        evidence[0] += _LEAST_EVIDENCE
+        evidence[0] += least
         chosen = choices[int(evidence.argmax())]
         sizes = chosen * sharing
         return cls(sizes / np.sqrt(np.mean(sizes**2)), chosen**-2.0)
