@@ -59,12 +59,13 @@ def has_loud_row(variances: Array, entries: float) -> bool:
 def is_uneven(panel: Panel, scaling: Array, leverages: Array, capped: bool) -> bool:
     """Whether a row is loud, or the rows' variances scatter. With the squares `capped`, heavy tails show as neither."""
     scaling = scaling / np.sqrt(1 - leverages)
+    scaling /= (typical_square(panel.sample(scaling)[2]) or 1.0) ** 0.25
     squares = np.square(panel.scaled(scaling))
     entries, seen = len(squares), np.count_nonzero(squares[:, :100]) / squares[:, :100].size
     if not seen:
         return False
     if capped:
-        np.minimum(squares, 9 * typical_square(panel.sample(scaling)[2]), out=squares)
+        np.minimum(squares, 9, out=squares)
     means, chance = squares.mean(axis=0), squares[:, :: max(panel.n // 300, 1)].var(axis=0).mean() / entries
     excess = means.var() - chance
     scattered = excess > _ERRORS * np.sqrt(2 / panel.n) * chance and excess > (_SCATTER * means.mean()) ** 2

@@ -1,4 +1,4 @@
-"""Networks and contact maps: an entry's variance is about its mean, so the margins give the scaling and the edge."""
+"""Counts, as in a contact map or co-occurrences: an entry's variance is about its mean, so the margins scale it."""
 
 from dataclasses import dataclass, field
 from typing import Self

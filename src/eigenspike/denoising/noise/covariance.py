@@ -122,12 +122,13 @@ class Covariance(base.NoiseModel):
         samples = len(distances)
         if not samples or not base.untied(distances, rounding):
             return Verdict.EXACT
-        excess = base.spread(distances) / base.white_spread(samples, n)
+        white = base.white_spread(samples, n)
+        excess = base.spread(distances) / white
         expected = bool(self.stated) or self.correlation
         widest = _WIDEST_SPREAD if expected or samples >= base.FEWEST_SAMPLES else 1
         if samples >= rank.SMALLEST_BULK and (samples >= rank.window(n) or excess < widest):
             return None
-        sampled = self.stated or (samples > 1 and (expected or excess < 1))
+        sampled = self.stated or (samples > 1 and (expected or excess < white))
         return Verdict.UNDERSAMPLED if sampled else Verdict.EXACT
 
     def edge_test(self, spectrum: Spectrum, side: int, rounding: float) -> rank.EdgeTest:
