@@ -61,7 +61,8 @@ class Covariance(base.NoiseModel):
         ):
             return False
         correlation = _correlation(glance)
-        if np.mean(np.abs(correlation) > 1.001) > max(0.01, 1 / len(correlation)):
+        # Stocks that list late, into a louder market, give a few percent of impossible correlations.
+        if np.mean(np.abs(correlation) > 1.001) > max(0.05, 1 / len(correlation)):
             return False
         correlation = _complete_part(correlation)
         if 2 * len(correlation) < len(glance.corner[0]):
