@@ -28,6 +28,8 @@ from eigenspike.theory.tables import measured_table_outlier
 _LAST_RESORT = 5000
 # With fewer lines than this, the sampling law's edge is surer than one fitted to the eigenvalues.
 FEW_LINES = 100
+# A component gives some line about 15 times its share of the variance, which matters from 0.6 of the bulk's deviation.
+_MOVING_SHARE = 0.6 / 15
 # Partial correlations show whether the longer side's lines depend on each other. Among fewer lines than this, the
 # components themselves make most of them large.
 _FEWEST_TO_SHOW = 30
@@ -111,10 +113,14 @@ def decompose(table: Scaled, noises: Pair, model: TableNoise, settings: Settings
     )
 
 
-def outline(table: Scaled, settings: Settings) -> Triplets:
+def outline(table: Scaled, model: TableNoise, settings: Settings) -> Triplets:
     """Only the loud components, untested."""
     gram, (test, noise) = Gram(table), _test_for(table, settings)
-    spectrum = loud_part(gram, table.squares[0].sum(), gram.ratio, table.store.width, private_stream(settings.rng))
+    # Gaps and a known edge turn on every loud component, but the scales only on one with much of the variance.
+    least = 0.0 if model.independent or table.store.has_gaps else _MOVING_SHARE * gram.ratio**0.5
+    spectrum = loud_part(
+        gram, table.squares[0].sum(), gram.ratio, table.store.width, private_stream(settings.rng), least
+    )
     signal = np.flatnonzero(spectrum.converged)
     outliers = Outliers(Verdict.UNRESOLVED, signal, signal[:0], np.ones(len(spectrum.values)), Doubt.NONE)
     return _triplets(gram, spectrum, outliers, test, noise)

@@ -11,8 +11,13 @@ from eigenspike.linalg.operator import Operator
 LOUD, _LIGHT, _ROUGH = 1.5, 12.0, 0.3
 
 
-def loud_part(gram: Operator, trace: float, ratio: float, width: int, rng: np.random.Generator) -> Spectrum:
-    """A rough spectrum, in which the loud values are those marked as converged. `ratio` is the table's, below 1."""
+def loud_part(
+    gram: Operator, trace: float, ratio: float, width: int, rng: np.random.Generator, least: float = 0.0
+) -> Spectrum:
+    """A rough spectrum, in which the loud values are those marked as converged. `ratio` is the table's, below 1.
+
+    None is loud unless the largest has a share of the trace of at least `least`.
+    """
     run, edge = Lanczos(gram, rng.standard_normal((gram.n, width)), rng), (1 + np.sqrt(ratio)) ** 2
     run.advance(2)
     while True:
@@ -20,7 +25,7 @@ def loud_part(gram: Operator, trace: float, ratio: float, width: int, rng: np.ra
         ritz = run.ritz()
         values, residuals = ritz.values[::-1], ritz.residuals[::-1]
         rests = (trace - np.cumsum(values)) / (gram.n - 1 - np.arange(len(values)))
-        loud = (values > LOUD * edge * rests) & (ritz.masses[::-1] < _LIGHT / gram.n)
+        loud = (values > LOUD * edge * rests) & (ritz.masses[::-1] < _LIGHT / gram.n) & (values[0] >= least * trace)
         count = int(np.argmin(np.append((loud & (residuals**2 < _ROUGH * values * rests * ratio**0.5))[:-2], False)))
         # A block of vectors can lag behind loud values that it has yet to meet, which shows in the next one's residual.
         if (not loud[count] and residuals[count] < values[count] / 2) or run.size > gram.n / 3:

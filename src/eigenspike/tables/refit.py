@@ -81,7 +81,9 @@ def _after_outlines(first: _Round, source: Source, settings: Settings) -> _Round
             return replace(revised, evened=state.evened), 0.0
         return revised, change if np.isinf(change) or state.evened.store.has_gaps else 0.0
 
-    return alternate(first, lambda state: outline(state.evened.filled().table, settings), revise).revision
+    return alternate(
+        first, lambda state: outline(state.evened.filled().table, state.evened.noise, settings), revise
+    ).revision
 
 
 def _short_side_evened(evened: Evened, settings: Settings) -> Evened:
