@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from eigenspike.arrays import Array, Mask, Seed
 from eigenspike.denoising.records import Settings
@@ -23,11 +23,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from eigenspike.aliases import ArrayOrFrame, TableLike
     from eigenspike.cleaning.samples import Estimate
 
 
 def pca(
-    table: Any,
+    table: "TableLike",
     kind: TableKind | Literal["auto"] = "auto",
     rank: int | None = None,
     refine: bool = True,
@@ -53,9 +54,10 @@ def pca(
         A `PCA`, with `scores`, `loadings`, a `verdict`, and `transform` for new rows.
 
     Example:
+        >>> import numpy as np, eigenspike as es
         >>> rng = np.random.default_rng(0)
         >>> table = rng.normal(size=(500, 2)) @ rng.normal(size=(2, 40)) + rng.normal(size=(500, 40))
-        >>> pca(table).scores.shape
+        >>> es.pca(table).scores.shape
         (500, 2)
     """
     given = as_table(table)
@@ -67,6 +69,16 @@ class PCA(Result[TableRecord]):
     """The signal in a table, and how far to trust it. Tables come as DataFrames if the input had labels.
 
     Scores, loadings and strengths are those of the table with each column divided by its entry in `scales`.
+
+    `pca` and `load` make one. The methods' examples continue from this one.
+
+    Example:
+        >>> import numpy as np, eigenspike as es
+        >>> rng = np.random.default_rng(0)
+        >>> table = rng.normal(size=(300, 2)) @ rng.normal(size=(2, 40)) + rng.normal(size=(300, 40))
+        >>> fit = es.pca(table[:250])
+        >>> fit.scores.shape, fit.loadings.shape
+        ((250, 2), (40, 2))
     """
 
     def __init__(self, record: TableRecord, source: Source | None = None, axes: tuple[Any, Any] | None = None) -> None:
@@ -76,15 +88,16 @@ class PCA(Result[TableRecord]):
 
     @property
     def kind(self) -> TableKind:
+        """What the entries were taken for: "measurements", "counts" or "genotypes"."""
         return self.record.kind
 
     @property
-    def scores(self) -> Any:
+    def scores(self) -> "ArrayOrFrame":
         """Samples × rank, scaled for distances. For counts they are those of a sample of average depth."""
         return self._labelled(self.record.scores.copy(), self._rows, component_names(self.rank))
 
     @property
-    def loadings(self) -> Any:
+    def loadings(self) -> "ArrayOrFrame":
         """Variables × rank, with unit columns, by falling strength. A variable that was left out has zeros."""
         return self._labelled(self.record.components.vectors.copy(), self._columns, component_names(self.rank))
 
@@ -122,42 +135,76 @@ class PCA(Result[TableRecord]):
         first, second = ([names[row] for row in rows] for rows in found.pairs)
         return pd.DataFrame({"first": first, "second": second, "kinship": found.kinships})
 
-    def transform(self, new_rows: Any) -> Any:
+    def transform(self, new_rows: "TableLike") -> "ArrayOrFrame":
         """Scores for more samples, on the same scale as `scores`. A row of the fitted table gets its own score.
 
         If both tables have names, variables are matched by name, and markers by their alleles too.
+
+        Example:
+            >>> fit.transform(table[250:]).shape
+            (50, 2)
         """
         given = as_table(new_rows)
-        rows = new_rows.index if library_of(new_rows) == "pandas" else given.rows
+        rows = cast("pd.DataFrame", new_rows).index if library_of(new_rows) == "pandas" else given.rows
         scores = scores_of(given, self.record)
         return (
             scores if given.rows is None and given.columns is None else _frame(scores, rows, component_names(self.rank))
         )
 
-    def to_dense(self) -> Any:
-        """The denoised table, in the input's units, with its means and no gaps."""
+    def to_dense(self) -> "ArrayOrFrame":
+        """The denoised table, in the input's units, with its means and no gaps.
+
+        Example:
+            >>> fit.to_dense().shape
+            (250, 40)
+        """
         m, n = self.record.shape
         require_memory(8.0 * m * n, f"A dense {m:,} × {n:,} table", "Work with the scores and loadings instead.")
         return self._labelled(self.record.denoised(slice(None)), self._rows, self._columns)
 
     def blocks(self) -> Iterator[Array]:
-        """The rows of `to_dense()` in order, a few megabytes at a time."""
+        """The rows of `to_dense()` in order, a few megabytes at a time.
+
+        Example:
+            >>> sum(len(block) for block in fit.blocks())
+            250
+        """
         m, n = self.record.shape
         return (self.record.denoised(part) for part in runs(m, max(2**19 // n, 1)))
 
-    def covariance(self, table: Any = None) -> Any:
-        """The best estimate of the variables' covariance, from the samples. A loaded fit needs the table again."""
+    def covariance(self, table: "TableLike | None" = None) -> "ArrayOrFrame":
+        """The best estimate of the variables' covariance, from the samples. A loaded fit needs the table again.
+
+        Example:
+            >>> fit.covariance().shape
+            (40, 40)
+        """
         return self._labelled(self._estimate_from(table).covariance.copy(), self._columns, self._columns)
 
-    def precision(self, table: Any = None) -> Any:
-        """The inverse of `covariance()`."""
+    def precision(self, table: "TableLike | None" = None) -> "ArrayOrFrame":
+        """The inverse of `covariance()`.
+
+        Example:
+            >>> np.allclose(fit.precision() @ fit.covariance(), np.eye(40))
+            True
+        """
         return self._labelled(self._estimate_from(table).precision(), self._columns, self._columns)
 
     def summary(self) -> str:
+        """What was found, how far to trust it and what to do next, and then a line for each component. It is the repr.
+
+        Example:
+            >>> fit.summary().splitlines()[0]
+            'Rank 2 in a table of 250 samples by 40 variables.'
+        """
         return table_summary.text(self.record)
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
-        """The squared singular values: the noise, its edges and the components kept."""
+        """Draw the squared singular values, their noise edges and the components kept. Return the figure.
+
+        Example:
+            >>> fit.plot().savefig("spectrum.png")
+        """
         from eigenspike.display import table_report
 
         return table_report.spectrum(self.record, ax)
@@ -192,7 +239,7 @@ class PCA(Result[TableRecord]):
             raise ValueError("A saved fit does not hold its table. Pass it again, as in pca.covariance(table).")
         return _covariance_of(self._source)
 
-    def _labelled(self, values: Array, rows: Any, columns: Any) -> Any:
+    def _labelled(self, values: Array, rows: Any, columns: Any) -> "ArrayOrFrame":
         return values if self._rows is None and self._columns is None else _frame(values, rows, columns)
 
 

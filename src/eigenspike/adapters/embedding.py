@@ -1,20 +1,26 @@
 """`denoise` as a scikit-learn transformer."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from eigenspike.adapters.inputs import seed_of, validated
+from eigenspike.adapters.inputs import RandomState, seed_of, validated
 from eigenspike.arrays import Array
 from eigenspike.denoising.noise import MODELS, Covariance
-from eigenspike.denoising.records import Denoised
+from eigenspike.denoising.records import Denoised, Kind
 from eigenspike.fit import denoise
 from eigenspike.tables.projection import PROBES, fitted_places
 
+if TYPE_CHECKING:
+    from eigenspike.aliases import Entries
+
 # Rows are the same if they agree to about four digits.
 _SHARPNESS = 300.0
+
+if TYPE_CHECKING:
+    from eigenspike.aliases import Entries
 
 
 class SpikeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -42,16 +48,23 @@ class SpikeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         What `transform` multiplies the fitted rows by.
     new_projection_ : array of the same shape
         What it multiplies any other row by.
+
+    Examples
+    --------
+    >>> import eigenspike as es
+    >>> matrix = es.Model([4, 3]).sample(100, rng=0).matrix
+    >>> es.adapters.SpikeEmbedding().fit_transform(matrix).shape
+    (100, 2)
     """
 
     def __init__(
         self,
         rank: int | None = None,
         *,
-        kind: Any = "auto",
+        kind: Kind | Literal["auto"] = "auto",
         refine: bool = False,
         false_alarm: float = 0.01,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.rank = rank
         self.kind = kind
@@ -59,7 +72,8 @@ class SpikeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.false_alarm = false_alarm
         self.random_state = random_state
 
-    def fit(self, X: Any, y: object = None) -> Self:
+    def fit(self, X: "Entries", y: object = None) -> Self:
+        """Denoise the symmetric n × n matrix X, and return the estimator. `y` is ignored."""
         matrix, seed = validated(self, X, reset=True), seed_of(self.random_state)
         self.fit_ = denoise(
             matrix, kind=self.kind, rank=self.rank, refine=self.refine, false_alarm=self.false_alarm, rng=seed
@@ -78,7 +92,8 @@ class SpikeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self._fingerprints = _product(matrix, self._probes)
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: "Entries") -> Array:
+        """A point for each row of X, whose n columns are those of the fitted matrix."""
         check_is_fitted(self)
         rows = validated(self, X, reset=False)
         fitted = fitted_places(self._fingerprints, _product(rows, self._probes)) >= 0

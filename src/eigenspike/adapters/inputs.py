@@ -1,12 +1,16 @@
 """What every estimator does with scikit-learn's arguments."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.utils.validation import validate_data
 
+from eigenspike.arrays import Seed
 
-def seed_of(random_state: Any) -> Any:
+RandomState: TypeAlias = Seed | np.random.RandomState
+
+
+def seed_of(random_state: RandomState) -> Seed:
     """scikit-learn's `random_state` as an `rng`."""
     return random_state.randint(2**31) if isinstance(random_state, np.random.RandomState) else random_state
 

@@ -1,15 +1,19 @@
 """`pca` as a scikit-learn transformer."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from eigenspike.adapters.inputs import seed_of, validated
+from eigenspike.adapters.inputs import RandomState, seed_of, validated
 from eigenspike.arrays import Array
 from eigenspike.principal import PCA, pca
+from eigenspike.tables.noise import TableKind
 from eigenspike.tables.preparation import FEWEST_ROWS
+
+if TYPE_CHECKING:
+    from eigenspike.aliases import Entries
 
 
 class SpikePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -43,18 +47,20 @@ class SpikePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     Examples
     --------
-    >>> from sklearn.datasets import load_digits
-    >>> scores = SpikePCA().fit_transform(load_digits().data)
+    >>> import eigenspike as es
+    >>> table = es.TableModel([4, 3], ratio=0.2).sample(200, rng=0).matrix
+    >>> es.adapters.SpikePCA().fit_transform(table).shape
+    (200, 2)
     """
 
     def __init__(
         self,
         n_components: int | None = None,
         *,
-        kind: Any = "auto",
+        kind: TableKind | Literal["auto"] = "auto",
         refine: bool = True,
         false_alarm: float = 0.01,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.n_components = n_components
         self.kind = kind
@@ -62,7 +68,8 @@ class SpikePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         self.false_alarm = false_alarm
         self.random_state = random_state
 
-    def fit(self, X: Any, y: object = None) -> Self:
+    def fit(self, X: "Entries", y: object = None) -> Self:
+        """Find the components of X, which is samples × variables, and return the estimator. `y` is ignored."""
         table = validated(self, X, reset=True, ensure_min_samples=FEWEST_ROWS)
         if isinstance(self.n_components, float | str):
             raise ValueError(
@@ -78,14 +85,16 @@ class SpikePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         self.explained_variance_ = _at_least_one_column(record.scores).var(axis=0, ddof=1)
         return self
 
-    def fit_transform(self, X: Any, y: object = None) -> Array:
-        return _at_least_one_column(self.fit(X).fit_.scores)
+    def fit_transform(self, X: "Entries", y: object = None) -> Array:
+        """Fit X and return its scores, samples × `n_components_`. `y` is ignored."""
+        return _at_least_one_column(self.fit(X).fit_.record.scores)
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: "Entries") -> Array:
+        """The scores of these samples, on the scale of the fitted ones."""
         check_is_fitted(self)
-        return _at_least_one_column(self.fit_.transform(validated(self, X, reset=False)))
+        return _at_least_one_column(np.asarray(self.fit_.transform(validated(self, X, reset=False))))
 
-    def inverse_transform(self, X: Any) -> Array:
+    def inverse_transform(self, X: "Entries") -> Array:
         """The denoised rows that have these scores. For counts they are at the average depth."""
         check_is_fitted(self)
         scores = check_array(X, dtype=np.float64)

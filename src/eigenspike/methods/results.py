@@ -12,27 +12,35 @@ from eigenspike.model import TableFactors
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Prediction:
-    """A method's performance as n grows. What a method does not define is None."""
+    """A method's performance as n grows. What a method does not define is None.
+
+    Attributes:
+        mse: ‖X − X̂‖².
+        overlaps: For each assumed component, its squared cosine with the true one, or with the span of those tied with
+            it. A table has two for each component: that of its rows' vector, and that of its columns'.
+        free_energy: The posterior's, for "bayes".
+        effective_rank: How many true components make an outlier.
+        inference_rank: How many of those the estimate uses.
+        overfitting_rank: The effective rank, plus the components that the estimate spends on noise.
+        baseline: The prediction for one who knows the truth.
+        price: The mse, less the baseline's. It is None without a baseline, or with one that comes to no answer.
+
+    Example:
+        >>> import eigenspike as es
+        >>> limit = es.predict(es.Model([1], snr=4), es.Model([1, 1], snr=4))
+        >>> limit.mse, limit.baseline.mse, limit.price
+        (0.6875, 0.4375, 0.25)
+    """
 
     method: str
     mse: float
-    """‖X − X̂‖²."""
     overlaps: Array
-    """For each assumed component, its squared cosine with the true one, or with the span of those tied with it.
-
-    A table has two for each component: that of its rows' vector, and that of its columns'.
-    """
     free_energy: float | None = None
     effective_rank: int | None = None
-    """How many true components make an outlier."""
     inference_rank: int | None = None
-    """How many of those the estimate uses."""
     overfitting_rank: int | None = None
-    """The effective rank, plus the components that the estimate spends on noise."""
     baseline: "Prediction | None" = None
-    """The prediction for one who knows the truth."""
     price: float | None = None
-    """The mse, less the baseline's. It is None without a baseline, or with one that comes to no answer."""
 
     @property
     def failure(self) -> str | None:
@@ -67,7 +75,17 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Estimate:
-    """An estimate of X, held in factors."""
+    """An estimate of X, held in factors.
+
+    `converged` and `diverged` say how the method ended, and `history` what it tracked at each step.
+
+    Example:
+        >>> import eigenspike as es
+        >>> model = es.Model([2], snr=4)
+        >>> estimate = es.estimate(model.sample(50, rng=0).matrix, model, "spectral")
+        >>> estimate.vectors.shape, estimate.to_dense().shape
+        ((50, 1), (50, 50))
+    """
 
     method: str
     factors: LowRank | TableFactors
@@ -98,6 +116,7 @@ class Estimate:
 
     @property
     def weights(self) -> Array:
+        """The coefficient wᵢ of each column."""
         return self.factors.weights
 
     def to_dense(self) -> Array:
