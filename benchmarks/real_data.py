@@ -5,11 +5,12 @@ is installed.
 """
 
 import sys
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, run_parts, show
+from harness import DATA, best_time, run_parts, show
 from peers import peer_weights
 from sklearn.covariance import ledoit_wolf
 
@@ -18,28 +19,12 @@ from eigenspike.files import read_table
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 import real_matrices as real
-from spiked import block_rates, mirrored, rand_index, replicate_error
+from spiked import block_rates, replicate_error
 
 
 def peer_factors(matrix):
     values, vectors = np.linalg.eigh(matrix)
     return {name: (vectors[:, kept != 0], kept[kept != 0]) for name, kept in peer_weights(values).items()}
-
-
-def networks(rng):
-    rows = []
-    for name in ("football", "polblogs"):
-        adjacency, inside, labels = real.network(DATA, name)
-        fit = es.denoise(adjacency)
-        row = {"network": name, "rank": fit.rank, "ours": rand_index(fit.embedding()[inside], labels)}
-        for peer, (vectors, weights) in peer_factors(adjacency.toarray()).items():
-            row[peer] = rand_index((vectors * np.sqrt(np.abs(weights)))[inside], labels)
-        rows.append(row)
-    show("Adjusted Rand index of the embedding", rows)
-    degrees = np.asarray(adjacency.sum(axis=1)).ravel()
-    chances = np.outer(degrees, degrees) / degrees.sum()
-    ranks = [es.denoise(mirrored(rng.random(chances.shape) < chances)).rank for _ in range(20)]
-    show("Random graphs with the blogs' degrees", [{"draws": len(ranks), "with rank 1": ranks.count(1)}])
 
 
 def thin_kinships(markers, rng):
@@ -109,5 +94,18 @@ def portfolio(rng):
     show("Held-out volatility of the minimum-variance portfolio", [volatilities])
 
 
+def speed(rng):
+    rows = []
+    for name, matrix, _ in replicates(rng):
+        if name in ("HapMap", "HapMap, 500 SNPs", "S&P 500", "brain connectivity", "yeast Hi-C"):
+            calls = {
+                "default, s": partial(es.denoise, matrix),
+                "refine=False, s": partial(es.denoise, matrix, refine=False),
+                "eigh, s": partial(np.linalg.eigh, matrix),
+            }
+            rows.append({"matrix": name, "rows": len(matrix)} | {key: best_time(call) for key, call in calls.items()})
+    show("Time on real matrices", rows)
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, networks, cleaning, portfolio)
+    run_parts(__doc__, cleaning, portfolio, speed)
