@@ -16,7 +16,7 @@ from eigenspike.linalg.operator import LowRank
 from eigenspike.priors import Gaussian, Rademacher, Sparse
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from planted import NOISES, PRIORS, error, plant
+from planted import NOISES, PRIORS, fit_error, plant
 
 CASES = [
     ("Gaussian", "signs", Rademacher(), [2]),
@@ -62,7 +62,7 @@ def ten_cases(rng, draws, n=2000):
             matrix, signal = draw(noise, prior, strengths, n, rng)
             fit = es.denoise(matrix)
             trials.append(
-                {"refined": error(fit, signal), "claimed": fit.relative_error} | spectral_errors(matrix, signal)
+                {"refined": fit_error(fit, signal), "claimed": fit.relative_error} | spectral_errors(matrix, signal)
             )
         case = {"noise": noise, "signal": name, "strengths": strengths, "Bayes": bayes_limit(noise, prior, strengths)}
         means = {key: np.mean([trial[key] for trial in trials]) for key in trials[0]}
@@ -83,7 +83,7 @@ def no_harm(rng, draws):
         changes = {}
         for noise, (n, strengths) in product(noises, shapes):
             planted = [plant(prior, noise, strengths, n, rng) for _ in range(draws)]
-            pairs = [[error(es.denoise(y, refine=refine), x) for refine in (False, True)] for y, x in planted]
+            pairs = [[fit_error(es.denoise(y, refine=refine), x) for refine in (False, True)] for y, x in planted]
             changes[f"{noise}, n = {n}, rank {len(strengths)}"] = np.diff(pairs).mean()
         worst = max(changes, key=changes.get)
         summary = {"median change": np.median(list(changes.values())), "worst change": changes[worst], "where": worst}
@@ -109,7 +109,7 @@ def speed(rng, n=10_000):
         fit = es.denoise(matrix)
         ours, theirs = best_time(lambda y=matrix: es.denoise(y)), best_time(lambda y=matrix: eigsh(y, 5, which="LA"), 2)
         seconds = {"denoise, s": ours, "eigsh, s": theirs, "times faster": theirs / ours}
-        rows.append({"signal": prior, "rank": fit.rank, "error": error(fit, signal)} | seconds)
+        rows.append({"signal": prior, "rank": fit.rank, "error": fit_error(fit, signal)} | seconds)
     show(f"The default call at n = {n:,}, beside eigsh told the rank", rows)
 
 

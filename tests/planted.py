@@ -6,7 +6,7 @@ from scipy.stats import ortho_group
 from eigenspike.linalg.operator import LowRank
 
 
-def mirrored(square):
+def symmetric(square):
     return np.tril(square) + np.tril(square, -1).T
 
 
@@ -23,12 +23,12 @@ def _clusters(rng, n, rank, spread):
 
 def _rotated(eigenvalues, rng):
     basis = ortho_group.rvs(len(eigenvalues), random_state=rng)
-    return mirrored(basis * eigenvalues @ basis.T)
+    return symmetric(basis * eigenvalues @ basis.T)
 
 
 def _uneven(rng, n):
     scales = np.exp(0.2 * rng.standard_normal(n) - 0.04)
-    return mirrored(rng.standard_normal((n, n))) * np.outer(scales, scales) / np.sqrt(n)
+    return symmetric(rng.standard_normal((n, n))) * np.outer(scales, scales) / np.sqrt(n)
 
 
 PRIORS = {
@@ -48,11 +48,11 @@ PRIORS = {
 
 # Each has variance 1, so that a strength means the same in all. The Cauchy law has none, and a Gaussian's information.
 NOISES = {
-    "gaussian": lambda rng, n: mirrored(rng.standard_normal((n, n))) / np.sqrt(n),
-    "laplace entries": lambda rng, n: mirrored(rng.laplace(size=(n, n))) / np.sqrt(2 * n),
-    "student entries": lambda rng, n: mirrored(rng.standard_t(3, (n, n))) / np.sqrt(3 * n),
-    "cauchy entries": lambda rng, n: mirrored(rng.standard_cauchy((n, n))) / np.sqrt(2 * n),
-    "skewed entries": lambda rng, n: mirrored(rng.gamma(3, size=(n, n)) - 3) / np.sqrt(3 * n),
+    "gaussian": lambda rng, n: symmetric(rng.standard_normal((n, n))) / np.sqrt(n),
+    "laplace entries": lambda rng, n: symmetric(rng.laplace(size=(n, n))) / np.sqrt(2 * n),
+    "student entries": lambda rng, n: symmetric(rng.standard_t(3, (n, n))) / np.sqrt(3 * n),
+    "cauchy entries": lambda rng, n: symmetric(rng.standard_cauchy((n, n))) / np.sqrt(2 * n),
+    "skewed entries": lambda rng, n: symmetric(rng.gamma(3, size=(n, n)) - 3) / np.sqrt(3 * n),
     "uneven rows": _uneven,
     "uniform spectrum": lambda rng, n: _rotated(np.sqrt(3) * rng.uniform(-1, 1, n), rng),
     "two-point spectrum": lambda rng, n: _rotated(rng.choice([-1.0, 1.0], n), rng),
@@ -72,6 +72,6 @@ def plant(prior, noise, strengths, n, rng):
     return samples @ samples.T / (2 * n), signal
 
 
-def error(fit, signal):
+def fit_error(fit, signal):
     """The fit's true relative error."""
     return LowRank(np.asarray(fit.components), fit.weights).squared_distance(signal) / signal.inner(signal)

@@ -44,11 +44,11 @@ def _basis(n):
 
 
 def spiked(law, n, strengths, rng):
-    """Y and X. The signal's vectors are drawn uniformly, so one set of eigenvectors serves for all the noise."""
+    """Y and X. The signal's vectors are drawn uniformly, so large noise can share one set of eigenvectors."""
     planted = signal(n, strengths, rng)
     if law == "gaussian":
         return goe(n, rng) + planted, planted
-    basis = _basis(n)
+    basis = frame(n, n, rng) if n < 1000 else _basis(n)
     noise = (basis * noise_eigenvalues(law, n, rng)) @ basis.T
     return (noise + noise.T) / 2 + planted, planted
 

@@ -1,5 +1,7 @@
 """Each rule of thumb in the denoiser, with a matrix whose rank is right with it and wrong without it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import real_matrices
@@ -7,7 +9,7 @@ import uneven
 from spiked import goe, mirrored, signal
 
 import eigenspike as es
-from eigenspike.denoising import assembly, distinct, evenness, glance, revision, spectral, wild
+from eigenspike.denoising import assembly, distinct, evenness, glance, revision, shrinkage, wild
 from eigenspike.denoising.noise import additive, base, counts, covariance
 from eigenspike.denoising.refinement import sizes
 
@@ -65,7 +67,7 @@ def at(n, make):
 RULES = [
     (evenness, "mirror_images", lambda vectors, *_: no_rows(vectors.T), uneven.near_copies_of_one_row, 121),
     (evenness, "absorbed_rows", no_rows, uneven.some_large_diagonal_entries, 122),
-    (evenness, "held_back", lambda proposed, *_: proposed, rows_with_no_noise, 9),
+    (evenness, "held_back", lambda proposed, *_: proposed, rows_with_no_noise, 2),
     (evenness, "is_uneven", lambda *_, **__: False, uneven.every_row_its_own_noise, 120),
     (revision, "_SUSPECTS", 0, uneven.near_copies_of_one_row, 121),
     (revision, "_clear_of_imprint", lambda sizes, *_: np.ones(len(sizes), bool), two_cohorts, 123),
@@ -76,7 +78,7 @@ RULES = [
     (glance.Glance, "usual_entry", lambda *_: 0.0, uneven.identity_by_state_with_families, 121),
     (glance.Glance, "is_centred", True, twenty_traits_of_five_items, 0),
     (distinct, "_BLOCKS", np.inf, forty_exact_blocks, 0),
-    (spectral, "_FILLING_ERROR", 0.0, an_exact_matrix_with_any_diagonal, 1),
+    (shrinkage, "_FILLING_ERROR", 0.0, an_exact_matrix_with_any_diagonal, 1),
     (additive, "_MOST_FOR_MOMENTS", 0, at(40, uneven.some_large_diagonal_entries), 134),
     (covariance, "_FEW_VARIABLES", 0, a_weak_trait_in_sixteen_items, 0),
     (covariance, "_is_projector", lambda _: False, a_projector, 0),
@@ -123,7 +125,7 @@ def test_a_row_that_is_larger_all_round_is_not_shrunk_more(monkeypatch):
     planted, scales = signal(300, [4], rng), np.exp(rng.standard_normal(300))
     matrix, planted = (each * np.outer(scales, scales) for each in (planted + goe(300, rng), planted))
     error = np.sum((es.denoise(matrix).to_dense() - planted) ** 2)
-    monkeypatch.setattr(sizes, "_LEAST_EVIDENCE", np.inf)
+    monkeypatch.setattr(sizes.RowSizes, "of", partial(sizes.RowSizes.of, least=np.inf))
     assert error < np.sum((es.denoise(matrix).to_dense() - planted) ** 2) / 2
 
 

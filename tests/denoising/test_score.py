@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from planted import error, mirrored, plant
+from planted import fit_error, plant, symmetric
 
 import eigenspike as es
 from eigenspike.denoising.score import learn_score
@@ -43,16 +43,16 @@ def test_the_score_does_not_erase_a_strong_sparse_signal(noise):
     matrix, signal = plant("sparse", noise, [20], 300, 0)
     fit = es.denoise(matrix)
     assert fit.record.refinement.information > 1.5
-    assert error(fit, signal) < error(es.denoise(matrix, refine=False), signal)
+    assert fit_error(fit, signal) < fit_error(es.denoise(matrix, refine=False), signal)
 
 
 def test_votes_are_not_taken_for_noise_on_two_values():
     rng = np.random.default_rng(0)
     signs = rng.choice([-1.0, 1.0], 300)
-    votes = np.where(mirrored(rng.random((300, 300))) < 0.5 + 0.1 * np.outer(signs, signs), 1.0, -1.0)
+    votes = np.where(symmetric(rng.random((300, 300))) < 0.5 + 0.1 * np.outer(signs, signs), 1.0, -1.0)
     fit = es.denoise(votes)
     assert fit.record.refinement.information == 1
-    assert error(fit, LowRank(signs[:, None], np.array([0.2]))) < 0.05
+    assert fit_error(fit, LowRank(signs[:, None], np.array([0.2]))) < 0.05
 
 
 def test_rows_of_uneven_scale_are_not_taken_for_heavy_tails():
@@ -62,7 +62,7 @@ def test_rows_of_uneven_scale_are_not_taken_for_heavy_tails():
 def test_a_lopsided_score_makes_no_component_of_the_rows_scales(monkeypatch):
     rng = np.random.default_rng(0)
     scales = np.exp(0.3 * rng.standard_normal(300))
-    matrix = mirrored(rng.exponential(size=(300, 300)) - 1) * np.outer(scales, scales)
+    matrix = symmetric(rng.exponential(size=(300, 300)) - 1) * np.outer(scales, scales)
     assert es.denoise(matrix).rank == 0
     monkeypatch.setattr("eigenspike.denoising.score._LEANING", np.inf)
     assert es.denoise(matrix).rank > 0

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from planted import error, plant
+from planted import fit_error, plant
 
 import eigenspike as es
 
@@ -13,13 +13,13 @@ def places(fit):
 @pytest.mark.parametrize("strengths", [[3, -2.5], [1e6, 3]])
 def test_wild_entries_are_listed_and_kept_and_make_no_component(count, size, strengths):
     matrix, signal = plant("gaussian", "gaussian", strengths, 300, 0)
-    before = error(es.denoise(matrix), signal)
+    before = fit_error(es.denoise(matrix), signal)
     rows, columns = 150 + np.arange(count), 3 * np.arange(count)
     matrix[rows, columns] = matrix[columns, rows] = matrix[rows, columns] + size
     fit = es.denoise(matrix)
     assert places(fit) == set(zip(rows, columns, strict=True))
     assert fit.rank == 2
-    assert error(fit, signal) == pytest.approx(before, abs=0.005)
+    assert fit_error(fit, signal) == pytest.approx(before, abs=0.005)
     assert np.array_equal(fit.cleaned()[rows, columns], matrix[rows, columns])
 
 
@@ -62,7 +62,7 @@ def test_heavy_tails_make_no_component(noise):
     for matrix, signal in draws:
         fit = es.denoise(matrix)
         assert fit.rank == 1
-        assert error(fit, signal) < 0.2
+        assert fit_error(fit, signal) < 0.2
 
 
 def test_hapmaps_wild_entries_are_relatives_on_other_chromosomes_too(data):

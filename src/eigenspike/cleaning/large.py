@@ -48,7 +48,7 @@ def cleaned(
     scanned = not isinstance(matrix, Sparse)
     with np.errstate(invalid="ignore"):
         complete = np.isfinite(product(np.ones(n))).all()
-    if not complete or (scanned and _least_eigenpair(product, n)[0] < -INDEFINITE):
+    if repaired := not complete or (scanned and _least_eigenpair(product, n)[0] < -INDEFINITE):
         require_dense(n, copies=1)
         values = np.empty((n, n), np.float32)  # With the result, that is less than two dense copies.
         for run, block in correlation.blocks():
@@ -66,6 +66,9 @@ def cleaned(
     rest = 1 - share - np.sum(factors**2, axis=1)
     least, lowest = _least_eigenpair(lambda x: factors @ (factors.T @ x) + share * product(x) + extra @ x + rest * x, n)
     wanted = float(safe_variances(np.asarray(lowest @ product(lowest)), samples, n))
+    if repaired and np.sum(lowest**4) < 1 / 3:
+        # An input that was indefinite says nothing of its least directions, except those between two copies.
+        wanted = max(wanted, float(np.median(1 - np.sum(loadings**2, axis=1))) / 4)
     # With no sparse part it is a sum of positive terms, unless the input is not one.
     doubt = _TOLERANCE * bool(extra.nnz or counts.min() < samples or least < 0)
     scale = 1 / (1 + max(wanted + doubt - least, 0))

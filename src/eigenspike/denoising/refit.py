@@ -12,7 +12,7 @@ from eigenspike.denoising.records import Settings
 from eigenspike.denoising.refinement.posterior import with_priors
 from eigenspike.denoising.revision import Findings, first_guess, revise
 from eigenspike.denoising.score import agree, score_for
-from eigenspike.denoising.spectral import Spectral, spectral_fit
+from eigenspike.denoising.shrinkage import Spectral, spectral_fit
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.lanczos import blas_threads_for
 

@@ -14,7 +14,7 @@ from eigenspike.denoising.mask import EntryMask, joined, unshared
 from eigenspike.denoising.noise import NoiseModel
 from eigenspike.denoising.records import Components
 from eigenspike.denoising.residual import Panel, Residual
-from eigenspike.denoising.spectral import Spectral
+from eigenspike.denoising.shrinkage import Spectral
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.linalg.operator import LowRank, Operator
 

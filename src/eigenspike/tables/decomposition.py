@@ -10,7 +10,7 @@ from eigenspike.denoising.noise.covariance import Covariance, sampling_ratio
 from eigenspike.denoising.outliers import Doubt, HypothesisTest, Outliers
 from eigenspike.denoising.records import Bulk, Settings
 from eigenspike.denoising.search import search
-from eigenspike.denoising.spectral import shrunk
+from eigenspike.denoising.shrinkage import shrunk
 from eigenspike.denoising.spectrum import Rounding, Spectrum, dense_spectrum
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.limits import require_memory

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from planted import NOISES, PRIORS, error, plant
+from planted import NOISES, PRIORS, fit_error, plant
 from scipy.sparse.linalg import aslinearoperator
 
 import eigenspike as es
@@ -14,7 +14,7 @@ def mean_errors(prior, noise, strengths, n, draws):
     for seed in range(draws):
         matrix, signal = plant(prior, noise, strengths, n, seed)
         fit = es.denoise(matrix)
-        rows.append([error(es.denoise(matrix, refine=False), signal), error(fit, signal), fit.relative_error])
+        rows.append([fit_error(es.denoise(matrix, refine=False), signal), fit_error(fit, signal), fit.relative_error])
     return np.mean(rows, axis=0)
 
 
@@ -122,7 +122,7 @@ def test_a_matrix_with_no_noise_is_returned_whole():
 
 def test_a_large_operator_is_refined_through_its_products_alone():
     matrix, signal = plant("sparse", "gaussian", [2.5], 1600, 0)
-    assert error(es.denoise(aslinearoperator(matrix)), signal) < 0.01
+    assert fit_error(es.denoise(aslinearoperator(matrix)), signal) < 0.01
 
 
 @settings(max_examples=25)

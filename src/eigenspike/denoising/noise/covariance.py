@@ -66,7 +66,7 @@ class Covariance(base.NoiseModel):
             return False
         correlation = _complete_part(correlation)
         if 2 * len(correlation) < len(glance.corner[0]):
-            return not hollow
+            return not hollow and glance.observed is not None
         values = np.asarray(np.linalg.eigvalsh(correlation), float)
         step = glance.precision.step / _variances(glance).min()
         rounding = 64 * glance.precision.relative * values[-1] + step * len(values) ** 0.5
@@ -274,7 +274,8 @@ def _wishart_shaped(values: Array, rounding: float, benefit_of_doubt: bool) -> b
     bulk = values[(values >= median - 1.5 * reach) & (values <= median + above * reach)]
     if bulk.mean() < bulk.std() / 2 + rounding:
         zeros = np.mean(np.abs(values) <= rounding) > 0.1
-        return bool(zeros or len(values) - len(bulk) >= rank.window(len(values)))
+        surplus = np.count_nonzero(values > bulk[-1]) - np.count_nonzero(values < bulk[0])
+        return bool(zeros or surplus >= rank.window(len(values)))
     doubt = 3 * _SKEWNESS_ERROR / len(bulk)
     least = min(bulk.std() / bulk.mean(), 1) / 2
     return skewness(bulk) > (least - doubt if benefit_of_doubt else max(least / 2, doubt))

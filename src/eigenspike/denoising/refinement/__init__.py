@@ -9,7 +9,7 @@ from eigenspike.denoising.evened import Evened
 from eigenspike.denoising.records import Components, Refinement, Settings
 from eigenspike.denoising.refinement.posterior import unrefined, with_priors
 from eigenspike.denoising.refinement.sizes import RowSizes
-from eigenspike.denoising.spectral import Spectral
+from eigenspike.denoising.shrinkage import Spectral
 from eigenspike.linalg.lanczos import blas_threads_for
 
 # With fewer rows than this, the entries of a component do not show their law.

@@ -10,7 +10,7 @@ from eigenspike.arrays import Array
 from eigenspike.denoising.refinement.learning import Belief, relearn
 from eigenspike.denoising.refinement.polynomials import Recurrence
 from eigenspike.denoising.refinement.sources import Sources
-from eigenspike.denoising.spectral import Spectral
+from eigenspike.denoising.shrinkage import Spectral
 from eigenspike.linalg.lanczos import blas_threads_for
 
 _MOST_ROUNDS = 4

@@ -12,7 +12,7 @@ from eigenspike.denoising.refinement.learning import Belief, first_beliefs
 from eigenspike.denoising.refinement.passing import pass_messages
 from eigenspike.denoising.refinement.sizes import RowSizes
 from eigenspike.denoising.refinement.sources import Sources
-from eigenspike.denoising.spectral import Spectral
+from eigenspike.denoising.shrinkage import Spectral
 from eigenspike.denoising.units import fixed_signs
 
 log = logging.getLogger("eigenspike")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from spiked import error, frame, goe, noise_eigenvalues, oracle_error, sample_covariance, signal, spiked
 
 import eigenspike as es
-from eigenspike.denoising import spectral
+from eigenspike.denoising import shrinkage
 from eigenspike.denoising.noise import Additive
 from eigenspike.denoising.outliers import HypothesisTest
 from eigenspike.denoising.records import Settings
@@ -23,9 +23,9 @@ def fit(matrix, **options):
 def route(request, monkeypatch):
     """Run a test on each route, at a size where both are quick."""
     if request.param == "lanczos":
-        for module in (spectral, stored):
+        for module in (shrinkage, stored):
             monkeypatch.setattr(module, "LAPACK_ROWS", 100)
-        monkeypatch.delattr(spectral, "by_lapack")
+        monkeypatch.delattr(shrinkage, "by_lapack")
 
 
 def alarms(law, n, false_alarm, draws):
@@ -77,7 +77,7 @@ def test_both_routes_give_the_same_fit(monkeypatch):
     rng = np.random.default_rng(3)
     matrix = signal(1600, [3.0, 1.7, -2.0], rng) + goe(1600, rng)
     quick = fit(matrix)
-    monkeypatch.setattr(spectral, "LAPACK_ROWS", 2000)
+    monkeypatch.setattr(shrinkage, "LAPACK_ROWS", 2000)
     exact = fit(matrix)
     assert len(quick.record.bulk.nodes) < 200 < len(exact.record.bulk.nodes)
     np.testing.assert_allclose(quick.components, exact.components, atol=1e-4)

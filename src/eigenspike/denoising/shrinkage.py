@@ -1,4 +1,4 @@
-"""The spectral fit: find the outliers, by LAPACK or by Lanczos, and shrink them."""
+"""Find the outliers, by LAPACK or by Lanczos, and shrink them."""
 
 import logging
 from dataclasses import dataclass, replace
