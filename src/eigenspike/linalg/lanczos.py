@@ -1,7 +1,7 @@
 """Block Lanczos: one run gives both ends of the spectrum, and a quadrature rule for all that lies between."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -175,18 +175,21 @@ def extreme_eigenpairs(operator: Operator, top: int, bottom: int, rng: np.random
             run.widen(run.width)
 
 
-@contextmanager
-def blas_threads_for(operator: Operator) -> Iterator[None]:
+def blas_threads_for(operator: Operator) -> AbstractContextManager[object]:
     """Hold BLAS to one thread beside an operator with threads of its own: idle BLAS threads spin on their cores."""
-    if is_threaded(operator):
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            yield
-    else:
-        yield
+    return one_blas_thread() if is_threaded(operator) else nullcontext()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    limit: AbstractContextManager[object] = _thread_pools("scipy.linalg" in sys.modules).limit(
+        limits=1, user_api="blas"
+    )
+    return limit
 
 
 @cache
-def _thread_pools() -> Any:
+def _thread_pools(with_scipy: bool) -> Any:
+    """A controller knows only the libraries that were loaded before it, and SciPy brings a BLAS of its own."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, get_lapack_funcs
 
 from eigenspike.arrays import Array, Indices
+from eigenspike.linalg.lanczos import one_blas_thread
 
 
 class Tridiagonal:
@@ -17,7 +18,8 @@ class Tridiagonal:
         routines: Any = get_lapack_funcs(("sytrd", "sytrd_lwork", "ormqr"), (scaled,))
         reduce, room, self._reflect = routines
         work = int(room(len(matrix), lower=True)[0])
-        reflectors, main, beside, self._scales, _ = reduce(scaled, lower=True, lwork=work, overwrite_a=True)
+        with one_blas_thread():  # SciPy's threads and NumPy's would spin on each other's cores.
+            reflectors, main, beside, self._scales, _ = reduce(scaled, lower=True, lwork=work, overwrite_a=True)
         self._reflectors = reflectors[1:, :-1]
         self._bands = main.astype(np.float64), beside.astype(np.float64)
         self.values: Array = self._unit * eigvalsh_tridiagonal(*self._bands, lapack_driver="sterf").astype(np.float64)
@@ -31,6 +33,7 @@ class Tridiagonal:
         parts = [eigh_tridiagonal(*self._bands, select="i", select_range=(run[0], run[-1]))[1] for run in runs]
         vectors = np.hstack(parts)
         below = np.asfortranarray(vectors[1:], self._scales.dtype)
-        vectors[1:] = self._reflect("L", "N", self._reflectors, self._scales, below, 64 * (len(wanted) + 65))[0]
+        with one_blas_thread():
+            vectors[1:] = self._reflect("L", "N", self._reflectors, self._scales, below, 64 * (len(wanted) + 65))[0]
         # Single precision leaves them only nearly orthonormal.
         return np.asarray((vectors @ np.linalg.inv(np.linalg.cholesky(vectors.T @ vectors)).T)[:, places])
