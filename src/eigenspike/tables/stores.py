@@ -78,7 +78,7 @@ class Store(Tuned, ABC):
             sums[axis] = np.maximum(sums[axis] - np.einsum("ik,ik->i", own, mixed), 0)
         return sums[0], sums[1]
 
-    def own_threads(self) -> AbstractContextManager[None]:
+    def own_threads(self) -> AbstractContextManager[object]:
         """Keep BLAS's threads out of the way of this store's, if it has any."""
         return blas_threads_for(cast(Operator, self))
 
