@@ -102,8 +102,10 @@ def _clean_varying(rows: Array, centre: bool, rng: np.random.Generator) -> tuple
 
     def build() -> Matrix:
         units = rows / np.linalg.norm(rows, axis=0)
-        sample = low_rank(units.T) if n > max(len(rows), MOST_WEIGHED) else dense(units.T @ units)
-        candidates = candidates_of(units.T @ units, sample, count)
+        gram = units.T @ units
+        sample = low_rank(units.T) if n > max(len(rows), MOST_WEIGHED) else dense(gram.copy())
+        candidates = candidates_of(gram, sample, count)
+        del gram  # It has been overwritten, and takes the room of a dense copy.
         deviations = np.sqrt(sample_variances(rows, count, candidates.residuals) * weighing.inflation)
         correlation = blended(candidates, weighing.weights).to_dense()
         del candidates  # Its eigenvectors are a dense copy.
