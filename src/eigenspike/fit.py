@@ -13,12 +13,12 @@ from eigenspike.denoising.pipeline import denoise_matrix
 from eigenspike.denoising.records import Denoised, Kind, Settings
 from eigenspike.denoising.verdict import ADVICE
 from eigenspike.display import summary
-from eigenspike.labelled import Labelled, Labels, Table
+from eigenspike.labelled import Labelled, Labels, Table, component_names
 from eigenspike.linalg.matrices import as_stored, labels_of
-from eigenspike.linalg.operator import LowRank, require_dense
+from eigenspike.linalg.operator import require_dense
 from eigenspike.linalg.stored import Stored
 from eigenspike.networks.graphs import adjacency, is_graph
-from eigenspike.result import Result, component_names
+from eigenspike.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -170,7 +170,7 @@ class Fit(Result[Denoised]):
             >>> print(np.linalg.matrix_rank(fit.to_dense()))
             2
         """
-        return self._square(LowRank(self.record.components.vectors, self.weights).to_dense())
+        return self._square(self.record.signal.to_dense())
 
     def embedding(self) -> "ArrayOrFrame":
         """n × rank, ready for clustering: each component times √|weight|.

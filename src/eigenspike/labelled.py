@@ -43,3 +43,7 @@ class Labelled:
     notes: tuple[str, ...] = ()
     table: Table | None = None
     file: str | None = None
+
+
+def component_names(rank: int) -> list[str]:
+    return [f"component_{number + 1}" for number in range(rank)]

@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 from eigenspike.arrays import Array, Mask, Seed
 from eigenspike.denoising.records import Settings
 from eigenspike.display import table_summary
-from eigenspike.labelled import Labels
+from eigenspike.labelled import Labels, component_names
 from eigenspike.limits import require_memory
 from eigenspike.linalg.matrices import library_of
-from eigenspike.result import Result, component_names
+from eigenspike.linalg.rows import runs
+from eigenspike.result import Result
 from eigenspike.tables.intake import as_table
 from eigenspike.tables.new_rows import scores_of
 from eigenspike.tables.noise import TableKind
 from eigenspike.tables.pipeline import fit_table
 from eigenspike.tables.records import TableRecord
-from eigenspike.tables.sources import Source, runs
+from eigenspike.tables.sources import Source
 
 if TYPE_CHECKING:
     import pandas as pd

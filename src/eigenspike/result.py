@@ -117,7 +117,3 @@ class Result(ABC, Generic[Record]):
 
     @abstractmethod
     def _page(self, groups: "GroupsLike | None") -> str: ...
-
-
-def component_names(rank: int) -> list[str]:
-    return [f"component_{number + 1}" for number in range(rank)]

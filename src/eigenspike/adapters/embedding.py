@@ -19,9 +19,6 @@ if TYPE_CHECKING:
 # Rows are the same if they agree to about four digits.
 _SHARPNESS = 300.0
 
-if TYPE_CHECKING:
-    from eigenspike.aliases import Entries
-
 
 class SpikeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Embed the rows of a precomputed symmetric matrix, in as many dimensions as stand out from its noise.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.linalg.operator import require_dense
-from eigenspike.linalg.rows import row_slices
+from eigenspike.linalg.rows import row_slices, runs
 from eigenspike.linalg.stored import Dense, Stored
 
 # Entries evaluated at once: few enough that the temporaries of every term stay in cache.
@@ -129,8 +129,7 @@ class Matrix:
 
     def entries(self, rows: Indices, columns: Indices) -> Array:
         values = np.empty(len(rows))
-        for start in range(0, len(rows), _ENTRIES // 8):
-            some = slice(start, start + _ENTRIES // 8)
+        for some in runs(len(rows), _ENTRIES // 8):
             values[some] = self.term(Places(rows[some], columns[some]))
         return values
 

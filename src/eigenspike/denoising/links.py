@@ -8,7 +8,6 @@ import numpy as np
 from eigenspike.denoising.noise.pattern import edges_of
 from eigenspike.denoising.records import Denoised, Settings
 from eigenspike.linalg.lanczos import private_stream
-from eigenspike.linalg.operator import LowRank
 from eigenspike.linalg.sparse import Sparse
 from eigenspike.linalg.stored import Stored
 
@@ -24,8 +23,7 @@ def links_of(record: Denoised, matrix: Stored) -> "Links | SignedLinks | None":
     from eigenspike.networks.links import link_model
 
     settings = Settings(false_alarm=record.false_alarm, rng=private_stream(1))
-    signal = LowRank(record.components.vectors, record.components.weights)
-    return link_model(edges_of(matrix), signal, lambda part: low_rank_of(part, settings), private_stream(0))
+    return link_model(edges_of(matrix), record.signal, lambda part: low_rank_of(part, settings), private_stream(0))
 
 
 def in_whole_numbers(record: Denoised, matrix: Stored) -> tuple[float, Denoised, Stored]:

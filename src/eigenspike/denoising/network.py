@@ -32,7 +32,7 @@ def denoise_network(network: Network, settings: Settings) -> Denoised:
     record = spectral_record(network, settings, rng)
     if settings.refine and record.verdict is Verdict.CLEAR and record.components.weights.all():
         log.info("Trying a block model on held-out edges")
-        posterior = refined(network, _signal(record), lambda part: low_rank_of(part, settings), rng)
+        posterior = refined(network, record.signal, lambda part: low_rank_of(part, settings), rng)
         if posterior is not None:
             return _with_posterior(record, posterior)
     return replace(record, network=OfNetwork(smoothed(network, record.embedding, record.scaling, rng)))
@@ -40,7 +40,7 @@ def denoise_network(network: Network, settings: Settings) -> Denoised:
 
 def low_rank_of(adjacency: Adjacency, settings: Settings) -> LowRank:
     """The unrefined signal, as it is needed of a graph with some edges held out."""
-    return _signal(spectral_record(Network(adjacency), settings, np.random.default_rng(settings.rng)))
+    return spectral_record(Network(adjacency), settings, np.random.default_rng(settings.rng)).signal
 
 
 def spectral_record(whole: Network, settings: Settings, rng: np.random.Generator) -> Denoised:
@@ -110,10 +110,6 @@ def _unscaled(components: Components, scaling: Array, places: Indices) -> Compon
     strengths, weights = components.strengths * squares, components.weights * squares
     components = replace(components, vectors=vectors, strengths=strengths, weights=weights)
     return components.select(components.by_strength())
-
-
-def _signal(record: Denoised) -> LowRank:
-    return LowRank(record.components.vectors, record.components.weights)
 
 
 def _with_posterior(record: Denoised, posterior: Posterior) -> Denoised:

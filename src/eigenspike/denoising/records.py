@@ -9,6 +9,7 @@ from eigenspike.arrays import Array, Indices, Mask, Seed
 from eigenspike.denoising.verdict import Verdict
 from eigenspike.labelled import Labels
 from eigenspike.laws import Empirical
+from eigenspike.linalg.operator import LowRank
 from eigenspike.theory.from_data import shrinkage_error
 
 Kind: TypeAlias = Literal["additive", "covariance", "counts"]
@@ -153,6 +154,10 @@ class Denoised:
     @property
     def rank(self) -> int:
         return len(self.components.weights)
+
+    @property
+    def signal(self) -> LowRank:
+        return LowRank(self.components.vectors, self.components.weights)
 
     @property
     def embedding(self) -> Array:

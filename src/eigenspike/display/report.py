@@ -15,7 +15,6 @@ from eigenspike.denoising.records import Denoised
 from eigenspike.display import heatmaps, plots, summary
 from eigenspike.display.text import Rows, as_html, html_table, label_text
 from eigenspike.labelled import Labels
-from eigenspike.linalg.operator import LowRank
 from eigenspike.linalg.stored import Stored
 
 if TYPE_CHECKING:
@@ -80,8 +79,7 @@ def compare(
         return values
 
     panels = {} if matrix is None else {"input": square(matrix.entries)}
-    signal = LowRank(record.components.vectors, record.components.weights)
-    panels |= {"cleaned": square(cleaned)} if cleaned else {"low-rank signal": square(signal.entries)}
+    panels |= {"cleaned": square(cleaned)} if cleaned else {"low-rank signal": square(record.signal.entries)}
     shown = f"{len(rows)} of the {record.n:,} rows, {chosen}," if len(rows) < record.n else "The rows,"
     caption = f"{shown} in order of their groups. The diagonal and any missing entries are grey."
     absent = " The input is not shown, since it is not at hand in memory." * (matrix is None)

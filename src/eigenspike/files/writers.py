@@ -21,6 +21,7 @@ from eigenspike.atomic import atomic_path
 from eigenspike.files.kinship import companion
 from eigenspike.files.labels import Individual, as_text, require_distinct, to_cell
 from eigenspike.files.sources import optional, plain_name
+from eigenspike.labelled import component_names
 
 if TYPE_CHECKING:
     from eigenspike.denoising.records import Denoised
@@ -64,7 +65,7 @@ def write_scores(scores: ArrayLike, labels: Names, path: str | os.PathLike[str])
     require_ending(file, COMPONENT_ENDINGS)
     names, rank = range(len(values)) if labels is None else labels, values.shape[1]
     if file.suffix.lower() != ".eigenvec":
-        write_columns(values, labels, _components(rank), file)
+        write_columns(values, labels, component_names(rank), file)
     elif not rank:
         message = "No component stands out from the noise, so there is nothing to adjust for: %s is not written%s."
         logging.getLogger("eigenspike").warning(message, file, ", and the older one is removed" * file.is_file())
@@ -93,7 +94,7 @@ def write_loadings(loadings: ArrayLike, labels: Names, path: str | os.PathLike[s
     require_ending(file, TABLE_ENDINGS)
     names = range(len(values)) if labels is None else labels
     pairs = [()] * len(values) if alleles is None else alleles
-    header = ["variable", *([] if alleles is None else ["allele", "other_allele"]), *_components(values.shape[1])]
+    header = ["variable", *([] if alleles is None else ["allele", "other_allele"]), *component_names(values.shape[1])]
     _write_text(file, header, ((name, *pair) for name, pair in zip(names, pairs, strict=True)), [values])
 
 
@@ -206,10 +207,6 @@ def _write_grm(path: Path, blocks: Iterator[NDArray[Any]], labels: Sequence[Any]
         else:
             with counts.open("wb") as file:
                 file.writelines(np.ones(i + 1, dtype="<f4").tobytes() for i in range(len(people)))
-
-
-def _components(rank: int) -> list[str]:
-    return [f"component_{k + 1}" for k in range(rank)]
 
 
 def _plink_heading(labels: Sequence[Any]) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.linalg.errors import NotSymmetricError
-from eigenspike.linalg.rows import row_slices
+from eigenspike.linalg.rows import row_slices, runs
 from eigenspike.linalg.stored import EntryTest, Stored
 from eigenspike.linalg.survey import Survey
 
@@ -112,7 +112,7 @@ def _tile_survey(tile: Any, down: Array, across: Array, offset: int) -> tuple[Ar
     image, transposed, squares, largest = np.empty(len(down)), np.zeros(len(across)), np.empty(len(down)), 0.0
     step = max(2**16 // max(len(across), 1), 1)
     with np.errstate(all="ignore"):
-        for part in (slice(start, start + step) for start in range(0, len(down), step)):
+        for part in runs(len(down), step):
             block = np.array(tile[part], dtype=np.float64)
             image[part], squares[part] = block @ across, np.vecdot(block, block)
             transposed += down[part] @ block

@@ -28,7 +28,7 @@ class Packed(Tuned):
     threaded = True
 
     def __init__(self, triangle: NDArray[Any], scales: Array, diagonal: Array, least: type = np.float32) -> None:
-        self.n, self._triangle, self._diagonal = len(diagonal), _read_only(triangle), diagonal
+        self.n, self._triangle, self._diagonal = len(diagonal), read_only(triangle), diagonal
         self._starts = self.n * np.arange(self.n) if len(triangle) == self.n**2 else row_start(np.arange(self.n))
         self._real = np.result_type(triangle.dtype, least)
         self._unit = float(scales.max()) or 1.0
@@ -69,7 +69,7 @@ def survey_and_pack(
         for part in parts[thread::THREADS]:
             flat, starts = flat_rows(part)
             flat = flat.astype(np.float32 if flat.dtype == np.float32 else np.float64, copy=False)
-            kernels.survey_rows(_read_only(flat), starts, part.start, probe, triangle, sums, packed)
+            kernels.survey_rows(read_only(flat), starts, part.start, probe, triangle, sums, packed)
         return sums
 
     image, transposed, squares, largest = np.sum(in_threads(survey, range(THREADS)), axis=0)
@@ -84,7 +84,7 @@ def survey_and_pack(
     return Survey(image, transposed, squares, float(largest.max()), Packed(packed, steps, diagonal), float(error))
 
 
-def _read_only(values: NDArray[Any]) -> NDArray[Any]:
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
     """A view that kernels cannot write to. It also lets mapped files and arrays share one compiled version."""
     view = values.view()
     view.flags.writeable = False

@@ -11,6 +11,7 @@ import numpy as np
 
 from eigenspike.arrays import Array, Indices
 from eigenspike.linalg.operator import LowRank
+from eigenspike.linalg.rows import runs
 from eigenspike.networks.edges import HELD_OUT, Adjacency, Network, hold_out, ratio, scaled
 from eigenspike.networks.walks import LENGTHS, Walks
 
@@ -114,8 +115,7 @@ def _rows(low_rank: LowRank, start: int, stop: int) -> Array:
 
 
 def _entries(low_rank: LowRank, rows: Indices, columns: Indices) -> Array:
-    vectors, values = low_rank.vectors, np.empty(len(rows))
-    for start in range(0, len(rows), _PAIRS_AT_ONCE):
-        part = slice(start, start + _PAIRS_AT_ONCE)
-        values[part] = (vectors[rows[part]] * vectors[columns[part]]) @ low_rank.weights
+    values = np.empty(len(rows))
+    for part in runs(len(rows), _PAIRS_AT_ONCE):
+        values[part] = low_rank.entries(rows[part], columns[part])
     return values

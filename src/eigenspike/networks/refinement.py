@@ -91,6 +91,6 @@ def _activities(network: Network, beliefs: Array) -> tuple[Array, Array]:
 
 def _held_out_error(signal: LowRank, held: Adjacency) -> float:
     """The squared error off the diagonal, but for a constant. The held-out edges stand in for the truth."""
-    size = signal.inner(signal) - np.sum((signal.vectors**2 @ signal.weights) ** 2)
+    size = signal.inner(signal) - np.sum(signal.diagonal() ** 2)
     agreement = np.sum(signal.vectors * (held @ signal.vectors), axis=0) @ signal.weights
     return float(size - 2 * (1 - HELD_OUT) / HELD_OUT * agreement)

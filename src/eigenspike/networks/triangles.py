@@ -20,7 +20,7 @@ def closes_triangles(network: Network, signal: LowRank, rng: np.random.Generator
     if not len(first):
         return False
     ends, signs = (graph.indices[first], graph.indices[second]), np.sign(graph.data[first] * graph.data[second])
-    seen, expected = signs * graph[ends], signs * ((signal.vectors[ends[0]] * signal.vectors[ends[1]]) @ signal.weights)
+    seen, expected = signs * graph[ends], signs * signal.entries(*ends)
     excess = seen - expected
     # Each triangle can be drawn from any of its three corners.
     error = np.sqrt(3 * excess @ excess)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenspike.arrays import Array
-from eigenspike.tables.sources import Coding, Source, runs, spread
+from eigenspike.linalg.rows import runs
+from eigenspike.tables.sources import Coding, Source, spread
 from eigenspike.tables.survey import Survey
 
 # A variable's noise is at least this share of what is usual, as parts of their variances. A copy of another has none.

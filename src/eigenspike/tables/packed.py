@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from eigenspike.arrays import Array, Indices
 from eigenspike.genotypes import MISSING_CALL
 from eigenspike.linalg.compiled import THREADS, in_threads
+from eigenspike.linalg.packed import read_only
+from eigenspike.linalg.rows import runs
 from eigenspike.tables import kernels
-from eigenspike.tables.sources import BedSource, Coding, Source, Tile, in_shares, runs
+from eigenspike.tables.sources import BedSource, Coding, Source, Tile, in_shares
 from eigenspike.tables.stores import Gaps, Pair, Store, gram_of_tiles
 
 _NOTHING = np.zeros((0, 0), np.float32)
@@ -149,6 +151,4 @@ def _sizes(columns: Array) -> Array:
 
 def _plain(tile: Tile) -> Tile:
     """Contiguous and read-only, so that every table shares one compiled kernel."""
-    view = np.ascontiguousarray(tile).view()
-    view.flags.writeable = False
-    return view
+    return read_only(np.ascontiguousarray(tile))

@@ -3,7 +3,8 @@
 import numpy as np
 
 from eigenspike.arrays import Array, Indices, Mask
-from eigenspike.tables.sources import Source, runs, spread
+from eigenspike.linalg.rows import runs
+from eigenspike.tables.sources import Source, spread
 
 # KING's bound between third-degree relatives, such as cousins, and those more distant.
 _LEAST_KINSHIP = 2**-4.5

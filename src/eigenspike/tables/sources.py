@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from eigenspike.arrays import Array, Indices
 from eigenspike.genotypes import MISSING_CALL, Genotypes
 from eigenspike.linalg.foreign import unmasked
+from eigenspike.linalg.rows import runs
 
 Tile: TypeAlias = NDArray[Any]
 Result = TypeVar("Result")
@@ -162,10 +163,6 @@ Lines = TypeVar("Lines")
 def oriented(table: Lines, axis: int) -> Lines:
     """A table with the lines of this axis as its rows; and back again."""
     return table.T if axis else table  # type: ignore[attr-defined]
-
-
-def runs(count: int, length: int) -> list[slice]:
-    return [slice(start, min(start + length, count)) for start in range(0, count, length)]
 
 
 def spread(count: int, most: int) -> Indices:

@@ -10,7 +10,8 @@ import numpy as np
 from eigenspike.arrays import Array, Indices, Mask
 from eigenspike.linalg.lanczos import blas_threads_for
 from eigenspike.linalg.operator import Operator, Tuned
-from eigenspike.tables.sources import Coding, Source, Tile, oriented, runs
+from eigenspike.linalg.rows import runs
+from eigenspike.tables.sources import Coding, Source, Tile, oriented
 
 # The table left·rightᵀ, or a scale for each row and for each column. Indexed by axis.
 Pair: TypeAlias = tuple[Array, Array]
